@@ -1,0 +1,109 @@
+// Package histories defines what a crash test observed: a header, then events
+// in real-time order. A history holds what was asked and what was answered,
+// never what was expected, so a changed model can judge an old file.
+//
+// docs/format.md describes the events and both encodings.
+package histories
+
+// Type says what an [Event] reports.
+type Type uint8
+
+// The types of event. The zero Type is invalid.
+const (
+	Invoke Type = iota + 1
+	Complete
+	Outage
+	Fault
+	Abort
+	End
+)
+
+// Op is the operation that an invocation asks for.
+type Op uint8
+
+// The operations. The zero Op is invalid.
+const (
+	Write Op = iota + 1
+	Put
+	Delete
+	Read
+	Sync
+	Stabilize
+	Rollback
+)
+
+// IsChange reports whether the operation appends a version to an object.
+func (o Op) IsChange() bool { return o == Write || o == Put || o == Delete }
+
+// OutageKind says how much of the machine went down.
+type OutageKind uint8
+
+// The kinds of outage. The zero OutageKind is invalid.
+const (
+	Power   OutageKind = iota + 1 // the machine lost power
+	Kill                          // the process died and the machine stayed up
+	Restart                       // the store was closed and opened again
+)
+
+// AbortReason says why a store could not go on.
+type AbortReason uint8
+
+// The reasons for an abort. The zero AbortReason is invalid.
+const (
+	Died         AbortReason = iota + 1 // a panic, a fatal error or an exit
+	NoStart                             // opening or recovery failed
+	Hang                                // operations did not complete
+	NotIdle                             // the disk stayed busy before a clean restart
+	DeviceMisuse                        // a request broke the device's rules
+)
+
+// Status is a completion's outcome: [OK] or the name of an error.
+type Status string
+
+// The statuses to which the model gives a meaning. Any other is an error.
+const (
+	OK       Status = "ok"
+	NotFound Status = "ENOENT" // a read found no object
+	Refused  Status = "EAGAIN" // a change had no effect
+)
+
+// Bitmap is the opaque bytes (not their hex form) that travel with a version.
+// It is empty where the store has none.
+type Bitmap string
+
+// Entry names one version in a stabilize or a rollback.
+type Entry struct {
+	Obj, Seq, Version uint64
+}
+
+// Run is a stretch of the bytes that a read returned. With Raw set it is those
+// bytes, and Length is their count. Otherwise it is Length bytes of zeros when
+// Seq is 0, or else of that change's records, the first of them naming Offset.
+type Run struct {
+	Length                    uint64
+	Seq, Version, Obj, Offset uint64
+	Raw                       []byte
+}
+
+// Event is one observation. Fields that its Type does not use are zero.
+type Event struct {
+	Type   Type
+	Op     Op          // Invoke
+	Kind   OutageKind  // Outage
+	Reason AbortReason // Abort
+	Sync   bool        // a change that asks to be synced before its answer
+
+	Time uint64 // nanoseconds from the start, for display only
+	ID   uint64 // Invoke and Complete
+
+	Obj, Seq uint64
+	Version  uint64 // of a change, or of what a read returned; 0 if the store has none
+	// Offset and Length are both 0 in a read of the whole object.
+	Offset, Length uint64
+	Bitmap         Bitmap // of a change, or of what a read returned
+	Entries        []Entry
+
+	Status Status // Complete
+	Data   []Run  // the completion of a read
+	Detail string // free text from the store or the device
+}
