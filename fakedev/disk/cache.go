@@ -1,0 +1,76 @@
+package disk
+
+import (
+	"slices"
+
+	"github.com/powercut/powercut/fakedev/device"
+)
+
+// cacheSectors is the cache's capacity, 64 MiB. Past it the oldest write goes
+// to the media, as on a real disk.
+const cacheSectors = 64 << 20 / device.SectorSize
+
+// cache is the volatile write cache, kept as an undo log: content already shows
+// each cached write, and the log holds the frames that the write replaced.
+type cache struct {
+	content   *content
+	writes    []cachedWrite // in order of completion
+	replaced  []frame       // the writes' frames, one after another
+	completed uint64        // writes that ever entered
+}
+
+type cachedWrite struct {
+	number uint64
+	span
+}
+
+func (c *cache) add(number uint64, first int64, data []byte) {
+	count := len(data) / device.SectorSize
+	for i := range count {
+		f := c.content.store(data[i*device.SectorSize:][:device.SectorSize])
+		c.replaced = append(c.replaced, c.content.swap(first+int64(i), f))
+	}
+	c.writes = append(c.writes, cachedWrite{number, span{first, count}})
+	c.completed++
+	for len(c.replaced) > cacheSectors {
+		c.destageOldest()
+	}
+}
+
+// destage makes durable the first n writes that ever entered.
+func (c *cache) destage(n uint64) {
+	for c.completed-uint64(len(c.writes)) < n {
+		c.destageOldest()
+	}
+}
+
+func (c *cache) destageOldest() {
+	count := c.writes[0].count
+	for _, f := range c.replaced[:count] {
+		c.content.drop(f)
+	}
+	c.writes, c.replaced = c.writes[1:], c.replaced[count:]
+}
+
+// empty undoes every cached write, then lands on the media the sectors that
+// keep chooses for each, oldest write first.
+func (c *cache) empty(keep func(cachedWrite) []bool) {
+	frames, end := c.replaced, len(c.replaced)
+	for _, w := range slices.Backward(c.writes) {
+		end -= w.count
+		for i := range w.count {
+			frames[end+i] = c.content.swap(w.first+int64(i), frames[end+i])
+		}
+	}
+	for _, w := range c.writes {
+		for i, kept := range keep(w) {
+			f := frames[i]
+			if kept {
+				f = c.content.swap(w.first+int64(i), f)
+			}
+			c.content.drop(f)
+		}
+		frames = frames[w.count:]
+	}
+	c.writes, c.replaced = c.writes[:0], c.replaced[:0]
+}

@@ -1,0 +1,196 @@
+package disk_test
+
+import (
+	"bytes"
+	"errors"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/powercut/powercut/fakedev/device"
+	"github.com/powercut/powercut/fakedev/disk"
+)
+
+const sector = device.SectorSize
+
+// bench is a disk whose sectors each hold one repeated letter, or '.' for zeros.
+type bench struct {
+	*disk.Disk
+	t *testing.T
+}
+
+func newBench(t *testing.T, seed uint64, cfg disk.Config) bench {
+	cfg.Size = 256 << 20
+	b := bench{disk.New(cfg, rand.New(rand.NewPCG(seed, 0))), t}
+	t.Cleanup(b.Close)
+	return b
+}
+
+func (b bench) submit(op device.Op, at int64, buf []byte) *error {
+	result := errors.New("not completed")
+	b.Queue().Submit(device.Request{Device: b.Info().ID, Op: op, Offset: at * sector, Buf: buf, Done: func(err error) { result = err }})
+	return &result
+}
+
+func (b bench) write(at int64, letters string) *error {
+	var buf []byte
+	for _, c := range []byte(letters) {
+		buf = append(buf, bytes.Repeat([]byte{c}, sector)...)
+	}
+	return b.submit(device.Write, at, buf)
+}
+
+func (b bench) drain() {
+	for !b.Idle() {
+		b.Step()
+	}
+}
+
+func (b bench) read(at int64, sectors int) string {
+	buf := bytes.Repeat([]byte{'?'}, sectors*sector)
+	b.submit(device.Read, at, buf)
+	b.drain()
+	var letters []byte
+	for s := range slices.Chunk(buf, sector) {
+		if bytes.Count(s, s[:1]) != sector {
+			b.t.Fatal("a sector is torn")
+		}
+		letters = append(letters, max(s[0], '.'))
+	}
+	return string(letters)
+}
+
+// Each scenario runs on many seeds, and must give exactly its set of outcomes.
+func TestOutcomes(t *testing.T) {
+	cached, half := disk.Config{VolatileCache: true}, disk.Cut{SurvivalPercent: 50}
+	writeThen := func(rest func(bench)) func(bench) {
+		return func(b bench) { b.write(0, "aaa"); b.drain(); rest(b) }
+	}
+	fsync := func(b bench) { b.submit(device.Fsync, 0, nil); b.drain() }
+	for _, tc := range []struct {
+		name string
+		cfg  disk.Config
+		run  func(bench)
+		want string
+	}{
+		{"a write in flight lands whole, as a prefix or not at all", disk.Config{},
+			func(b bench) { b.write(0, "aaa"); b.PowerLoss(half) }, "... a.. aa. aaa"},
+		{"a scattered tear keeps any subset", disk.Config{},
+			func(b bench) { b.write(0, "aaa"); b.PowerLoss(disk.Cut{Scatter: true}) }, "... ..a .a. .aa a.. a.a aa. aaa"},
+		{"without a cache a completed write is durable", disk.Config{},
+			writeThen(func(b bench) { b.PowerLoss(disk.Cut{}) }), "aaa"},
+		{"cached writes survive one by one", cached,
+			writeThen(func(b bench) { b.write(1, "b"); b.drain(); b.PowerLoss(half) }), "... .b. aaa aba"},
+		{"a spared write survives", cached,
+			writeThen(func(b bench) { b.write(1, "b"); b.drain(); b.PowerLoss(disk.Cut{Spare: []int{1}}) }), ".b."},
+		{"what survived one cut survives the next", cached,
+			writeThen(func(b bench) { b.PowerLoss(disk.Cut{SurvivalPercent: 100}); b.PowerLoss(disk.Cut{}) }), "aaa"},
+		{"fsync covers only what completed before it was submitted", cached,
+			writeThen(func(b bench) { b.write(1, "b"); fsync(b); b.PowerLoss(disk.Cut{}) }), "aaa"},
+		{"an fsync in flight promises nothing", cached,
+			writeThen(func(b bench) { b.submit(device.Fsync, 0, nil); b.PowerLoss(disk.Cut{}) }), "..."},
+		{"a failed fsync syncs nothing", cached,
+			writeThen(func(b bench) { b.FailNext(device.Fsync); fsync(b); b.PowerLoss(disk.Cut{}) }), "..."},
+		{"a lying fsync syncs nothing", disk.Config{VolatileCache: true, Lying: true},
+			writeThen(func(b bench) { fsync(b); b.PowerLoss(disk.Cut{}) }), "..."},
+		{"a kill keeps the cache", cached,
+			writeThen(func(b bench) { b.write(1, "b"); b.Kill() }), "aaa aba"},
+		{"a power cut takes what a kill left", cached,
+			writeThen(func(b bench) { b.Kill(); b.PowerLoss(disk.Cut{}) }), "..."},
+		{"a failed write may land in part", disk.Config{},
+			func(b bench) { b.FailNext(device.Write); b.write(0, "aaa"); b.drain() }, "... a.. aa. aaa"},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			var got []string
+			for seed := range uint64(200) {
+				b := newBench(t, seed, tc.cfg)
+				tc.run(b)
+				got = append(got, b.read(0, 3))
+			}
+			slices.Sort(got)
+			if got := strings.Join(slices.Compact(got), " "); got != tc.want {
+				t.Errorf("outcomes %q, want %q", got, tc.want)
+			}
+		})
+	}
+}
+
+func TestHalfOfTheCacheSurvives(t *testing.T) {
+	b := newBench(t, 1, disk.Config{VolatileCache: true})
+	for i := range int64(1000) {
+		b.write(i, "a")
+	}
+	b.drain()
+	losses := b.PowerLoss(disk.Cut{SurvivalPercent: 50})
+	lost := strings.Count(b.read(0, 1000), ".")
+	if lost != len(losses) || lost < 450 || lost > 550 {
+		t.Errorf("%d of 1000 writes are gone, and %d are reported lost", lost, len(losses))
+	}
+}
+
+func TestLatenciesReorderCompletions(t *testing.T) {
+	for op, want := range map[device.Op][2]time.Duration{device.Read: {10, 200}, device.Fsync: {100, 2000}} {
+		b := newBench(t, 1, disk.Config{})
+		var buf []byte
+		if op == device.Read {
+			buf = make([]byte, sector)
+		}
+		var order []int
+		for i := range 20000 {
+			b.Queue().Submit(device.Request{Device: b.Info().ID, Op: op, Buf: buf, Done: func(error) { order = append(order, i) }})
+		}
+		b.Step()
+		first := b.Now()
+		b.drain()
+		if got := [2]time.Duration{first / time.Microsecond, b.Now() / time.Microsecond}; got != want || slices.IsSorted(order) {
+			t.Errorf("op %d: latencies %d us, want %d, out of order", op, got, want)
+		}
+	}
+}
+
+func TestNothingOutlivesAnOutage(t *testing.T) {
+	b := newBench(t, 1, disk.Config{})
+	old := b.Queue()
+	request := device.Request{Device: b.Info().ID, Op: device.Fsync, Done: func(error) { t.Error("a callback ran") }}
+	old.Submit(request)
+	b.PowerLoss(disk.Cut{})
+	old.Submit(request)
+	if b.Step() {
+		t.Error("a request was still in flight")
+	}
+}
+
+func TestInjectedErrorIsAnnouncedOnce(t *testing.T) {
+	var faults []string
+	b := newBench(t, 1, disk.Config{OnFault: func(detail string) { faults = append(faults, detail) }})
+	b.FailNext(device.Write)
+	first := b.write(0, "a")
+	b.drain()
+	second := b.write(0, "a")
+	b.drain()
+	if !errors.Is(*first, device.ErrIO) || *second != nil || len(faults) != 1 {
+		t.Errorf("errors %v and %v, faults %q", *first, *second, faults)
+	}
+}
+
+func TestGuards(t *testing.T) {
+	for want, misuse := range map[string]func(bench){
+		"unknown device": func(b bench) { b.Queue().Submit(device.Request{Op: device.Fsync, Done: func(error) {}}) },
+		"no callback":    func(b bench) { b.Queue().Submit(device.Request{Device: b.Info().ID, Op: device.Fsync}) },
+		"not aligned":    func(b bench) { b.submit(device.Write, 0, make([]byte, 100)) },
+		"is empty":       func(b bench) { b.submit(device.Read, 0, nil) },
+		"the disk has":   func(b bench) { b.write(256<<20/sector-1, "aa") },
+		"overlaps a write in flight at 8192": func(b bench) {
+			b.write(0, "aaa")
+			b.write(2, "bb")
+		},
+	} {
+		b := newBench(t, 1, disk.Config{})
+		misuse(b)
+		if err := b.Misuse(); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("misuse is %v, want %q", err, want)
+		}
+	}
+}
