@@ -1,0 +1,254 @@
+package histories
+
+import (
+	"bytes"
+	"hash/crc32"
+	"io"
+	"slices"
+
+	"github.com/vmihailenco/msgpack/v5"
+)
+
+// MaxTail is the length at which a [Writer] seals a block.
+const MaxTail = 16 << 10
+
+// Tail is all that a [Writer] has not yet handed on. A recorder that copies it
+// to shared memory after each event loses nothing when its process dies.
+type Tail struct {
+	// Offset counts the bytes handed to the io.Writer so far.
+	Offset int64
+	// Body is the encoded events that are not yet sealed. It only grows until
+	// Offset next changes, and is always shorter than MaxTail.
+	Body []byte
+}
+
+// Writer writes a msgpack history, a block at a time. It does its own buffering.
+type Writer struct {
+	out    io.Writer
+	offset int64
+	block  bytes.Buffer // room for the head, then the body
+	state  blockState
+	// pack writes to block, which cannot fail, so its errors are not checked.
+	pack *msgpack.Encoder
+	err  error // the first failure of out
+}
+
+func newWriter(out io.Writer, offset int64) *Writer {
+	w := &Writer{out: out, offset: offset}
+	w.block.Write(make([]byte, blockHeadBytes))
+	w.pack = msgpack.NewEncoder(&w.block)
+	return w
+}
+
+// NewWriter starts a msgpack history and writes its header to out at once.
+func NewWriter(out io.Writer, h Header) (*Writer, error) {
+	if err := h.check(); err != nil {
+		return nil, err
+	}
+	w := newWriter(out, 0)
+	w.emit(append([]byte(magic), Format))
+	w.array(7)
+	w.uints(uint64(h.Commit), uint64(h.Writes), h.ObjectSize)
+	w.uints(uint64(h.Floors.Power), uint64(h.Floors.Kill), uint64(h.Floors.Restart))
+	w.text(string(h.Run))
+	return w, w.seal()
+}
+
+// Resume takes over from a Writer that stopped at t, perhaps in another
+// process. It seals t's body and goes on; out must continue at t.Offset.
+func Resume(out io.Writer, t Tail) (*Writer, error) {
+	w := newWriter(out, t.Offset)
+	w.block.Write(t.Body)
+	return w, w.seal()
+}
+
+// Tail returns the writer's position. Its Body is valid until the next Write.
+func (w *Writer) Tail() Tail {
+	return Tail{Offset: w.offset, Body: w.block.Bytes()[blockHeadBytes:]}
+}
+
+// Write appends an event, and keeps no reference to it.
+func (w *Writer) Write(e *Event) error {
+	e, err := e.fitted()
+	if err != nil {
+		return err
+	}
+	switch e.Type {
+	case Invoke:
+		w.invocation(e)
+	case Complete:
+		w.completion(e)
+	default:
+		w.other(e)
+	}
+	if len(w.Tail().Body) >= MaxTail {
+		return w.seal()
+	}
+	return w.err
+}
+
+// Close seals the last block. It does not close the underlying io.Writer.
+func (w *Writer) Close() error { return w.seal() }
+
+func (w *Writer) seal() error {
+	if body := w.Tail().Body; len(body) > 0 {
+		copy(w.block.Bytes(), blockHead(w.offset, crc32.Checksum(body, castagnoli), uint32(len(body))))
+		w.emit(w.block.Bytes())
+		w.block.Truncate(blockHeadBytes)
+		w.state = blockState{}
+	}
+	return w.err
+}
+
+func (w *Writer) emit(p []byte) {
+	if w.err == nil {
+		_, w.err = w.out.Write(p)
+		w.offset += int64(len(p))
+	}
+}
+
+// fieldCount returns how many fields to write so that all that are set are among them.
+func fieldCount(set ...bool) int {
+	n := len(set)
+	for n > 0 && !set[n-1] {
+		n--
+	}
+	return n
+}
+
+// begin opens an event that has the given number of fields after its code and time.
+func (w *Writer) begin(code uint64, time uint64, fields int) {
+	w.array(2 + fields)
+	w.uints(code)
+	if passed := time - w.state.time; time >= w.state.time && passed%timeUnit == 0 {
+		w.uints(passed / timeUnit)
+	} else {
+		w.array(1)
+		w.uints(time)
+	}
+	w.state.time = time
+}
+
+func (w *Writer) invocation(e *Event) {
+	hasEntries := e.Op == Stabilize || e.Op == Rollback
+	n := 1
+	if !hasEntries {
+		n = fieldCount(e.Obj != 0, e.Length != 0, e.Offset != 0, e.Seq != 0, e.Version != 0, e.Bitmap != "", e.Sync)
+	}
+	w.begin(uint64(e.Op), e.Time, 1+n)
+	_ = w.pack.EncodeInt(int64(e.ID - w.state.id))
+	w.state.id = e.ID
+	if hasEntries {
+		w.array(3 * len(e.Entries))
+		for _, entry := range e.Entries {
+			w.uints(entry.Obj, entry.Seq, entry.Version)
+		}
+		return
+	}
+	for field := range n {
+		switch field {
+		case 0:
+			w.uints(e.Obj)
+		case 1:
+			w.size(e.Length)
+		case 2:
+			w.size(e.Offset)
+		case 3:
+			w.uints(e.Seq)
+		case 4:
+			w.uints(e.Version)
+		case 5:
+			w.bitmap(e.Bitmap)
+		case 6:
+			w.uints(1)
+		}
+	}
+}
+
+func (w *Writer) completion(e *Event) {
+	n := fieldCount(e.Status != OK, len(e.Data) > 0, e.Version != 0, e.Bitmap != "", e.Detail != "")
+	w.begin(typeCodeBase+uint64(Complete), e.Time, 1+n)
+	_ = w.pack.EncodeInt(int64(e.ID - w.state.id))
+	for field := range n {
+		switch field {
+		case 0:
+			w.status(e.Status)
+		case 1:
+			w.runs(e.Data)
+		case 2:
+			w.uints(e.Version)
+		case 3:
+			w.bitmap(e.Bitmap)
+		case 4:
+			w.text(e.Detail)
+		}
+	}
+}
+
+func (w *Writer) other(e *Event) {
+	var variety uint64
+	switch e.Type {
+	case Outage:
+		variety = uint64(e.Kind)
+	case Abort:
+		variety = uint64(e.Reason)
+	}
+	n := fieldCount(variety != 0, e.Detail != "")
+	w.begin(typeCodeBase+uint64(e.Type), e.Time, n)
+	if n > 0 {
+		w.uints(variety)
+	}
+	if n > 1 {
+		w.text(e.Detail)
+	}
+}
+
+func (w *Writer) runs(runs []Run) {
+	w.array(len(runs))
+	var guess runGuess
+	for _, r := range runs {
+		switch {
+		case len(r.Raw) > 0:
+			r = Run{Length: uint64(len(r.Raw)), Raw: r.Raw}
+			_ = w.pack.EncodeBytes(r.Raw)
+		case r.Seq == 0:
+			w.size(r.Length)
+		default:
+			n := fieldCount(true, r.Version != r.Seq-guess.lag, r.Obj != guess.obj, r.Offset != guess.offset)
+			w.array(1 + n)
+			w.size(r.Length)
+			w.uints([]uint64{r.Seq, r.Version, r.Obj, r.Offset}[:n]...)
+		}
+		guess.pass(&r)
+	}
+}
+
+func (w *Writer) status(s Status) {
+	if i := slices.Index(commonStatuses[:], s); i >= 0 {
+		w.uints(uint64(i))
+	} else {
+		w.text(string(s))
+	}
+}
+
+func (w *Writer) size(bytes uint64) {
+	if bytes%sizeUnit == 0 {
+		w.uints(bytes / sizeUnit)
+	} else {
+		_ = w.pack.EncodeInt(-int64(bytes))
+	}
+}
+
+func (w *Writer) uints(values ...uint64) {
+	for _, v := range values {
+		_ = w.pack.EncodeUint(v)
+	}
+}
+
+func (w *Writer) bitmap(b Bitmap) {
+	_ = w.pack.EncodeBytesLen(len(b))
+	w.block.WriteString(string(b))
+}
+
+func (w *Writer) array(n int)   { _ = w.pack.EncodeArrayLen(n) }
+func (w *Writer) text(s string) { _ = w.pack.EncodeString(s) }

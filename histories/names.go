@@ -1,0 +1,120 @@
+package histories
+
+import (
+	"fmt"
+	"strings"
+)
+
+// names spells the values of an enumeration, which count from 1.
+type names[T ~uint8] struct {
+	what  string
+	words []string
+}
+
+var (
+	typeNames   = names[Type]{"type", []string{"invoke", "complete", "outage", "fault", "abort", "end"}}
+	opNames     = names[Op]{"op", []string{"write", "put", "delete", "read", "sync", "stabilize", "rollback"}}
+	kindNames   = names[OutageKind]{"kind", []string{"power", "kill", "restart"}}
+	reasonNames = names[AbortReason]{"reason", []string{"died", "no-start", "hang", "not-idle", "device-misuse"}}
+	commitNames = names[Commit]{"commit", []string{"immediate", "sync"}}
+	styleNames  = names[WriteStyle]{"writes", []string{"instant", "two-phase"}}
+	markNames   = names[Mark]{"mark", []string{"durable", "synced", "acked"}}
+)
+
+func (n *names[T]) has(v T) bool { return v >= 1 && int(v) <= len(n.words) }
+
+func (n *names[T]) name(v T) string {
+	if !n.has(v) {
+		return fmt.Sprintf("%s(%d)", n.what, uint8(v))
+	}
+	return n.words[v-1]
+}
+
+func (n *names[T]) check(v T) error {
+	switch {
+	case n.has(v):
+		return nil
+	case v == 0:
+		return fmt.Errorf("%q is missing (want %s)", n.what, n.choices())
+	default:
+		return fmt.Errorf("unknown %s %d", n.what, uint8(v))
+	}
+}
+
+func (n *names[T]) marshal(v T) ([]byte, error) {
+	if err := n.check(v); err != nil {
+		return nil, err
+	}
+	return []byte(n.name(v)), nil
+}
+
+func (n *names[T]) parse(word string, v *T) error {
+	for i, w := range n.words {
+		if w == word {
+			*v = T(i + 1)
+			return nil
+		}
+	}
+	return fmt.Errorf("unknown %s %.40q (want %s)", n.what, word, n.choices())
+}
+
+func (n *names[T]) choices() string {
+	last := len(n.words) - 1
+	return strings.Join(n.words[:last], ", ") + " or " + n.words[last]
+}
+
+func (t Type) String() string { return typeNames.name(t) }
+
+// MarshalText returns the name that JSON Lines histories use.
+func (t Type) MarshalText() ([]byte, error) { return typeNames.marshal(t) }
+
+// UnmarshalText accepts the names that MarshalText returns.
+func (t *Type) UnmarshalText(text []byte) error { return typeNames.parse(string(text), t) }
+
+func (o Op) String() string { return opNames.name(o) }
+
+// MarshalText returns the name that JSON Lines histories use.
+func (o Op) MarshalText() ([]byte, error) { return opNames.marshal(o) }
+
+// UnmarshalText accepts the names that MarshalText returns.
+func (o *Op) UnmarshalText(text []byte) error { return opNames.parse(string(text), o) }
+
+func (k OutageKind) String() string { return kindNames.name(k) }
+
+// MarshalText returns the name that JSON Lines histories use.
+func (k OutageKind) MarshalText() ([]byte, error) { return kindNames.marshal(k) }
+
+// UnmarshalText accepts the names that MarshalText returns.
+func (k *OutageKind) UnmarshalText(text []byte) error { return kindNames.parse(string(text), k) }
+
+func (r AbortReason) String() string { return reasonNames.name(r) }
+
+// MarshalText returns the name that JSON Lines histories use.
+func (r AbortReason) MarshalText() ([]byte, error) { return reasonNames.marshal(r) }
+
+// UnmarshalText accepts the names that MarshalText returns.
+func (r *AbortReason) UnmarshalText(text []byte) error { return reasonNames.parse(string(text), r) }
+
+func (c Commit) String() string { return commitNames.name(c) }
+
+// MarshalText returns the name that JSON Lines histories use.
+func (c Commit) MarshalText() ([]byte, error) { return commitNames.marshal(c) }
+
+// UnmarshalText accepts the names that MarshalText returns.
+func (c *Commit) UnmarshalText(text []byte) error { return commitNames.parse(string(text), c) }
+
+func (s WriteStyle) String() string { return styleNames.name(s) }
+
+// MarshalText returns the name that JSON Lines histories use.
+func (s WriteStyle) MarshalText() ([]byte, error) { return styleNames.marshal(s) }
+
+// UnmarshalText accepts the names that MarshalText returns.
+func (s *WriteStyle) UnmarshalText(text []byte) error { return styleNames.parse(string(text), s) }
+
+func (m Mark) String() string { return markNames.name(m) }
+
+// MarshalText returns the name that JSON Lines histories use.
+func (m Mark) MarshalText() ([]byte, error) { return markNames.marshal(m) }
+
+// UnmarshalText accepts the names that MarshalText returns.
+func (m *Mark) UnmarshalText(text []byte) error { return markNames.parse(string(text), m) }

@@ -1,0 +1,122 @@
+package histories
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// How much of an event its one line shows.
+const (
+	shownItems       = 4
+	shownDetailRunes = 100
+	shownBitmapBytes = 16
+)
+
+// Printable makes text from a store or a file name safe to show. Control
+// characters, terminal escapes, bidirectional marks and bytes that are not
+// UTF-8 are spelled out as Go escapes. Newlines and tabs stay.
+func Printable(text string) string {
+	var b strings.Builder
+	b.Grow(len(text))
+	for len(text) > 0 {
+		r, size := utf8.DecodeRuneInString(text)
+		invalid := r == utf8.RuneError && size == 1
+		if !invalid && (r == '\n' || r == '\t' || unicode.IsGraphic(r)) {
+			b.WriteString(text[:size])
+		} else {
+			quoted := strconv.QuoteToASCII(text[:size])
+			b.WriteString(quoted[1 : len(quoted)-1])
+		}
+		text = text[size:]
+	}
+	return b.String()
+}
+
+// String describes the event in one short, printable line.
+func (e Event) String() string {
+	var b strings.Builder
+	switch e.Type {
+	case Invoke:
+		e.describeInvocation(&b)
+	case Complete:
+		fmt.Fprintf(&b, "#%d -> %s", e.ID, firstLine(string(e.Status)))
+		e.describeVersion(&b)
+		describeList(&b, e.Data)
+	case Outage:
+		fmt.Fprintf(&b, "outage %s", e.Kind)
+	case Abort:
+		fmt.Fprintf(&b, "abort %s", e.Reason)
+	default:
+		b.WriteString(e.Type.String())
+	}
+	if e.Detail != "" {
+		b.WriteString(": " + firstLine(e.Detail))
+	}
+	return b.String()
+}
+
+func (e *Event) describeInvocation(b *strings.Builder) {
+	fmt.Fprintf(b, "#%d %s", e.ID, e.Op)
+	if e.Op.IsChange() || e.Op == Read {
+		fmt.Fprintf(b, " obj %d", e.Obj)
+	}
+	if e.Op.IsChange() {
+		fmt.Fprintf(b, " seq %d", e.Seq)
+	}
+	switch {
+	case e.Op == Put:
+		fmt.Fprintf(b, " (%d bytes)", e.Length)
+	case e.Length > 0:
+		fmt.Fprintf(b, " [%d, %d)", e.Offset, e.Offset+e.Length)
+	}
+	e.describeVersion(b)
+	if e.Sync {
+		b.WriteString(" sync")
+	}
+	describeList(b, e.Entries)
+}
+
+func (e *Event) describeVersion(b *strings.Builder) {
+	if e.Version != 0 {
+		fmt.Fprintf(b, " v%d", e.Version)
+	}
+	if e.Bitmap != "" {
+		fmt.Fprintf(b, " bitmap %.*x", shownBitmapBytes, string(e.Bitmap))
+	}
+}
+
+func describeList[T fmt.Stringer](b *strings.Builder, items []T) {
+	separator := " "
+	for _, item := range items[:min(len(items), shownItems)] {
+		b.WriteString(separator + item.String())
+		separator = ", "
+	}
+	if len(items) > shownItems {
+		fmt.Fprintf(b, " and %d more", len(items)-shownItems)
+	}
+}
+
+func firstLine(text string) string {
+	line, _, _ := strings.Cut(text, "\n")
+	line = fmt.Sprintf("%.*s", shownDetailRunes, line)
+	if len(line) < len(strings.TrimRight(text, "\n")) {
+		line += " ..."
+	}
+	return Printable(line)
+}
+
+func (e Entry) String() string { return fmt.Sprintf("obj %d seq %d", e.Obj, e.Seq) }
+
+func (r Run) String() string {
+	switch {
+	case len(r.Raw) > 0:
+		return fmt.Sprintf("%d raw bytes", len(r.Raw))
+	case r.Seq == 0:
+		return fmt.Sprintf("%d zeros", r.Length)
+	default:
+		return fmt.Sprintf("%d bytes of seq %d", r.Length, r.Seq)
+	}
+}

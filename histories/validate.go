@@ -1,0 +1,106 @@
+package histories
+
+import (
+	"errors"
+	"fmt"
+)
+
+// validator checks each event against the header and the events before it.
+type validator struct {
+	objectSize uint64
+	ids        idSet
+	open       map[uint64]struct{} // ids of the invocations in flight
+	lastSeq    map[uint64]uint64   // by object
+}
+
+func newValidator(h Header) validator {
+	return validator{objectSize: h.ObjectSize, open: map[uint64]struct{}{}, lastSeq: map[uint64]uint64{}}
+}
+
+func (v *validator) admit(e *Event) error {
+	if err := e.check(); err != nil {
+		return err
+	}
+	switch e.Type {
+	case Invoke:
+		return v.invoke(e)
+	case Complete:
+		before := len(v.open)
+		if delete(v.open, e.ID); len(v.open) == before {
+			return v.notOpen(e.ID)
+		}
+	case Outage:
+		if len(v.open) > 0 {
+			v.open = map[uint64]struct{}{}
+		}
+	}
+	return nil
+}
+
+func (v *validator) notOpen(id uint64) error {
+	if v.ids.has(id) {
+		return fmt.Errorf("completion of id %d has no open invocation: it has completed already, or an outage cut it off", id)
+	}
+	return fmt.Errorf("completion of id %d has no open invocation", id)
+}
+
+func (v *validator) invoke(e *Event) error {
+	if v.ids.has(e.ID) {
+		return fmt.Errorf("id %d is reused", e.ID)
+	}
+	v.ids.add(e.ID)
+	if v.open[e.ID] = struct{}{}; len(v.open) > MaxInFlight {
+		return overLimit("operations in flight", uint64(len(v.open)), MaxInFlight)
+	}
+	if err := v.checkRange(e); err != nil || !e.Op.IsChange() {
+		return err
+	}
+	if e.Seq == 0 {
+		return fmt.Errorf("a %s needs a seq of 1 or more", e.Op)
+	}
+	if last := v.lastSeq[e.Obj]; e.Seq <= last {
+		return fmt.Errorf("seq %d of object %d is reused or out of order: the object has reached seq %d", e.Seq, e.Obj, last)
+	}
+	if v.lastSeq[e.Obj] = e.Seq; len(v.lastSeq) > MaxObjects {
+		return overLimit("objects", uint64(len(v.lastSeq)), MaxObjects)
+	}
+	return nil
+}
+
+func (v *validator) checkRange(e *Event) error {
+	switch {
+	case (e.Offset|e.Length)%RecordSize != 0:
+		return fmt.Errorf("offset %d and length %d must be multiples of %d", e.Offset, e.Length, RecordSize)
+	case e.Length == 0 && (e.Op == Write || e.Op == Put || e.Offset != 0):
+		return fmt.Errorf("this %s needs a length that is not 0", e.Op)
+	case e.Op == Put && e.Offset != 0:
+		return errors.New("a put replaces the whole value and takes no offset")
+	case e.Op == Write && v.objectSize == 0:
+		return errors.New("a write needs object_size in the header")
+	case v.objectSize != 0 && e.Offset+e.Length > v.objectSize:
+		return fmt.Errorf("the range [%d, %d) of this %s leaves the object, which has %d bytes", e.Offset, e.Offset+e.Length, e.Op, v.objectSize)
+	}
+	return nil
+}
+
+// idSet remembers the ids seen. Ids that count up take no memory, and others
+// about a bit each where they lie close together.
+type idSet struct {
+	first, count uint64            // the ids that counted up from the first one
+	others       map[uint64]uint64 // a bit an id, by id/64
+}
+
+func (s *idSet) has(id uint64) bool {
+	return id-s.first < s.count || len(s.others) > 0 && s.others[id/64]&(1<<(id%64)) != 0
+}
+
+func (s *idSet) add(id uint64) {
+	if s.count == 0 {
+		s.first, s.others = id, map[uint64]uint64{}
+	}
+	if id == s.first+s.count {
+		s.count++
+	} else {
+		s.others[id/64] |= 1 << (id % 64)
+	}
+}
