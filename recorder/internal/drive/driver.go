@@ -1,0 +1,151 @@
+package drive
+
+import (
+	"github.com/powercut/powercut/histories"
+	"github.com/powercut/powercut/recorder/internal/workload"
+)
+
+// firstRecovery guesses how many events the very first open takes.
+const firstRecovery = 40
+
+// driver is the state of one run.
+type driver struct {
+	Plan
+	machine Machine
+	log     *log
+	dice    workload.Dice
+	objects objects
+	lastID  uint64
+
+	generator *workload.Generator // nil when the steps come from a script
+	patience  int                 // events of background work until an ambush; 0 for none
+
+	phase    phase
+	faulted  bool // an error was injected since the last outage
+	unread   int  // the next object that the reading phase reads
+	quiet    int  // events since the store last answered
+	recovery int  // events since the store last served
+	longest  int  // the longest recovery so far
+
+	scratch [window]int
+	runs    []histories.Run
+}
+
+func (d *driver) run() {
+	d.boot()
+	if d.Script == nil {
+		d.generate()
+	}
+	for i, s := range d.Script {
+		if d.phase != over {
+			d.step(i, &s)
+		}
+	}
+	d.finish()
+}
+
+func (d *driver) generate() {
+	d.generator = workload.NewGenerator(&d.Workload, d.Semantics.Medium, d.dice.Rand)
+	for i := 0; d.phase != over; i++ {
+		recovery := 0
+		if d.phase != serving {
+			recovery = max(d.longest, firstRecovery)
+		}
+		if d.patience == 0 {
+			d.patience = d.generator.Patience()
+		}
+		s, more := d.generator.Next(recovery)
+		if !more {
+			return
+		}
+		d.step(i, &s)
+	}
+}
+
+// step runs one step, and leaves in it what a script needs to do the same.
+//
+// The dice are seeded twice. The generator's own draws come only just before a
+// seeding, so a script that makes none of them sees the same device.
+func (d *driver) step(index int, s *workload.Step) {
+	d.capture(index, s, nil)
+	d.dice.Reseed(uint64(s.Dice))
+	if !s.Early {
+		d.settle()
+	}
+	d.wait(s)
+	if !s.Early {
+		d.settle() // an injected error may have brought the store down meanwhile
+	}
+	switch {
+	case !s.Action.IsOperation():
+	case d.generator != nil:
+		d.choose(s)
+	default:
+		d.admit(s)
+	}
+	d.capture(index, s, nil)
+	d.dice.Reseed(^uint64(s.Dice))
+	if d.phase != over {
+		d.act(index, s)
+		d.advance()
+	}
+}
+
+// wait lets a step's events happen. It may turn the step into an ambush.
+func (d *driver) wait(s *workload.Step) {
+	for i := 1; i <= s.Waits && d.tick(); i++ {
+		if d.patience == 0 || s.Early || d.phase != serving || !d.machine.Background() {
+			continue
+		}
+		if d.patience--; d.patience == 0 {
+			d.generator.Ambush(s, i)
+			return
+		}
+	}
+}
+
+func (d *driver) act(index int, s *workload.Step) {
+	switch s.Action {
+	case workload.Wait:
+	case workload.Await:
+		before := d.log.inFlight()
+		d.await(func() bool { return before == 0 || d.log.inFlight() < before || d.phase != serving })
+	case workload.Restart:
+		d.readBack()
+		if d.phase == serving {
+			d.phase = closing
+			d.machine.Shutdown()
+		}
+	case workload.Crash:
+		d.capture(index, s, d.outage(histories.Power, s.Cut))
+	case workload.Kill:
+		d.outage(histories.Kill, workload.Cut{})
+	case workload.Fault:
+		d.machine.Inject(s.Fault)
+	default:
+		d.submit(d.request(s))
+	}
+}
+
+func (d *driver) capture(index int, s *workload.Step, losses []Loss) {
+	if d.Capture == nil {
+		return
+	}
+	c := Captured{Index: index, Step: *s}
+	for _, loss := range losses {
+		c.Lost = append(c.Lost, loss.Index)
+	}
+	d.Capture(c)
+}
+
+// finish reads everything a last time. An injected error would excuse a failure
+// of those reads, so the store is first started afresh if it has met one.
+func (d *driver) finish() {
+	d.dice.Reseed(d.Seed)
+	d.machine.Heal()
+	d.drain()
+	if d.faulted && d.phase != over {
+		d.outage(histories.Kill, workload.Cut{})
+	}
+	d.readBack()
+}

@@ -1,0 +1,151 @@
+package drive
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/powercut/powercut/histories"
+	"github.com/powercut/powercut/recorder/internal/workload"
+)
+
+// maxQuiet is how many events may pass without an answer before a store counts
+// as stuck, however busy it keeps the device.
+const maxQuiet = 1_000_000
+
+// phase is where the store is in its life.
+type phase uint8
+
+const (
+	opening phase = iota
+	reading       // every object is being read whole
+	serving
+	closing
+	closed // cleanly; the restart is yet to be recorded
+	fallen // it gave up after an injected error, and is yet to be started again
+	over   // the run has ended
+)
+
+func (d *driver) boot() {
+	d.objects.forget()
+	d.phase, d.faulted, d.quiet = opening, false, 0
+	d.machine.Boot()
+}
+
+// tick lets one event happen, and reports whether there was one.
+func (d *driver) tick() bool {
+	d.advance()
+	if d.phase == over {
+		return false
+	}
+	d.log.beat()
+	if !d.machine.Step() {
+		return false
+	}
+	if d.phase != serving {
+		d.recovery++
+	}
+	d.advance()
+	return d.phase != over
+}
+
+// advance takes the store through the phases that need no event.
+func (d *driver) advance() {
+	for {
+		switch {
+		case d.log.stopped():
+			d.phase = over
+			return
+		case d.phase == closed:
+			d.outage(histories.Restart, workload.Cut{})
+		case d.phase == fallen:
+			d.outage(histories.Kill, workload.Cut{})
+		case d.phase != reading:
+			return
+		case d.unread < len(d.objects.all) && d.log.inFlight() < d.Workload.MaxInflight:
+			d.unread++
+			d.submit(&Request{Event: histories.Event{Op: histories.Read, Obj: uint64(d.unread - 1)}})
+		case d.log.inFlight() == 0:
+			d.phase, d.longest, d.recovery = serving, max(d.longest, d.recovery), 0
+		default:
+			return
+		}
+	}
+}
+
+// await runs events until done holds, or records that the store is stuck.
+func (d *driver) await(done func() bool) {
+	d.advance()
+	for d.quiet = 0; d.phase != over && !done(); d.quiet++ {
+		switch {
+		case d.quiet == maxQuiet:
+			d.Stalled(fmt.Sprintf("in %d events", maxQuiet), "")
+		case !d.tick() && d.phase != over && !done():
+			d.Stalled("although the device is idle", "")
+		}
+		d.advance()
+	}
+}
+
+// settle waits until the store has recovered and every object has been read.
+func (d *driver) settle() {
+	if d.phase != serving {
+		d.await(func() bool { return d.phase == serving })
+	}
+}
+
+func (d *driver) drain() {
+	d.await(func() bool { return d.phase == serving && d.log.inFlight() == 0 })
+}
+
+// readBack lets everything finish, and reads every object whole.
+func (d *driver) readBack() {
+	d.drain()
+	if d.phase == serving {
+		d.phase, d.unread = reading, 0
+		d.settle()
+	}
+}
+
+// outage ends the store's life and begins the next.
+func (d *driver) outage(kind histories.OutageKind, cut workload.Cut) []Loss {
+	diagnostics := d.machine.Diagnostics()
+	losses := d.machine.Outage(kind, cut)
+	if d.phase == over { // the store had died just before
+		return nil
+	}
+	d.record(&histories.Event{Type: histories.Outage, Kind: kind, Detail: lines(diagnostics, d.describe(losses))})
+	if kind != histories.Restart {
+		d.recovery = 0
+	}
+	d.boot()
+	return losses
+}
+
+// describe lists what a power cut took: the newest few in a long run, and as
+// good as all in a script, which is there to be read.
+func (d *driver) describe(losses []Loss) string {
+	limit := 4
+	if d.Script != nil {
+		limit = 64
+	}
+	var list []string
+	if len(losses) > limit {
+		list = append(list, fmt.Sprintf("lost: %d earlier writes, and", len(losses)-limit))
+		losses = losses[len(losses)-limit:]
+	}
+	for _, loss := range losses {
+		list = append(list, "lost: "+loss.What.String())
+	}
+	return lines(list...)
+}
+
+// lines joins the texts that are not empty.
+func lines(texts ...string) string {
+	var kept []string
+	for _, text := range texts {
+		if text = strings.TrimRight(text, "\n"); text != "" {
+			kept = append(kept, text)
+		}
+	}
+	return strings.Join(kept, "\n")
+}

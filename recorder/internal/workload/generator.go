@@ -1,0 +1,132 @@
+package workload
+
+import "math/rand/v2"
+
+// Generator draws a run's steps.
+type Generator struct {
+	w       *Workload
+	medium  Medium
+	rng     *rand.Rand
+	weights [Fault + 1]int
+	total   int
+	left    int // steps; each wait counts as one
+}
+
+// NewGenerator returns the generator of a valid workload.
+func NewGenerator(w *Workload, m Medium, rng *rand.Rand) *Generator {
+	p := w.Weights
+	g := &Generator{w: w, medium: m, rng: rng, left: w.Steps, weights: [...]int{
+		Wait: p.Wait, Write: p.Write, Delete: p.Delete, Read: p.Read, Sync: p.Sync, Stabilize: p.Stabilize,
+		Rollback: p.Rollback, Restart: p.Restart, Crash: p.Crash, Kill: p.Kill, Fault: p.Fault,
+	}}
+	for _, weight := range g.weights {
+		g.total += weight
+	}
+	return g
+}
+
+// Next draws the next step, or reports false at the end of the run.
+//
+// While the store is closing or opening, recovery is the most events that it has
+// taken to do so, and the step may interrupt it. Otherwise recovery is 0.
+func (g *Generator) Next(recovery int) (Step, bool) {
+	if g.left == 0 {
+		return Step{}, false
+	}
+	s := Step{Dice: g.rng.Uint32()}
+	if recovery > 0 && g.canInterrupt() && chance(g.rng, g.w.RecoveryCut) {
+		g.left--
+		// The draw leans to the beginning, so that a short recovery is hit too.
+		s.Early, s.Waits = true, min(g.w.Steps, g.rng.IntN(1+recovery>>g.rng.IntN(3)))
+		g.fill(&s, g.pick(Crash, Fault))
+		return s, true
+	}
+	for g.left > 0 {
+		g.left--
+		if action := g.pickAny(); action != Wait {
+			g.fill(&s, action)
+			break
+		}
+		s.Waits++
+	}
+	return s, true
+}
+
+// Patience draws how many events of background work pass before the next ambush.
+// It is 0 when the workload has none.
+func (g *Generator) Patience() int {
+	if g.w.Ambush == 0 || g.weights[Crash]+g.weights[Kill] == 0 {
+		return 0
+	}
+	return 1 + g.rng.IntN(2*g.w.Ambush)
+}
+
+// Ambush turns a step into an outage that comes after the given waits.
+func (g *Generator) Ambush(s *Step, waits int) {
+	*s = Step{Dice: s.Dice, Waits: waits}
+	g.fill(s, g.pick(Crash, Kill))
+}
+
+func (g *Generator) canInterrupt() bool {
+	return g.weights[Crash]+g.weights[Kill]+g.weights[Fault] > 0
+}
+
+func (g *Generator) pickAny() Action { return g.find(Wait, g.rng.IntN(g.total)) }
+
+// pick draws by weight among the actions from first to last.
+func (g *Generator) pick(first, last Action) Action {
+	total := 0
+	for _, weight := range g.weights[first : last+1] {
+		total += weight
+	}
+	return g.find(first, g.rng.IntN(total))
+}
+
+func (g *Generator) find(action Action, draw int) Action {
+	for draw >= g.weights[action] {
+		draw -= g.weights[action]
+		action++
+	}
+	return action
+}
+
+// fill gives a step its action, and draws the action's arguments.
+func (g *Generator) fill(s *Step, action Action) {
+	s.Action = action
+	w, onDisk := g.w, g.medium == Disk
+	switch {
+	case action == Write && onDisk && chance(g.rng, w.FullWrite):
+		s.Length = w.ObjectSize
+	case action == Write && onDisk:
+		s.Offset, s.Length = g.granules(w.ValueSize)
+	case action == Write:
+		// Small values share a sector and large ones span several: both are common.
+		records := max(1, w.ValueSize/recordSize>>(2*g.rng.IntN(4)))
+		s.Length, s.Sync = (1+g.rng.IntN(records))*recordSize, chance(g.rng, w.Synced)
+	case action == Delete && !onDisk:
+		s.Sync = chance(g.rng, w.Synced)
+	case action == Read && onDisk && !chance(g.rng, w.FullRead):
+		s.Offset, s.Length = g.granules(0)
+	case action == Stabilize && chance(g.rng, 25):
+		s.Lag = 1 + g.rng.IntN(2)
+	case action == Crash:
+		s.Cut = Cut{Survival: w.Survival, Scatter: chance(g.rng, w.Scatter)}
+		if w.Survival == DrawnSurvival {
+			s.Cut.Survival = []int{0, 50, 50, 90, 100, g.rng.IntN(101)}[g.rng.IntN(6)]
+		}
+	case action == Fault:
+		kinds := w.Faults.on(g.medium)
+		s.Fault = kinds[g.rng.IntN(len(kinds))]
+	}
+}
+
+// granules draws a range of an object, of at most limit bytes unless that is 0.
+func (g *Generator) granules(limit int) (offset, length int) {
+	count := g.w.ObjectSize / Granule
+	first := g.rng.IntN(count)
+	room := count - first
+	if limit > 0 {
+		room = min(room, limit/Granule)
+	}
+	return first * Granule, (1 + g.rng.IntN(room)) * Granule
+}

@@ -1,0 +1,142 @@
+package workload
+
+import "fmt"
+
+// Knob is a number in a [Workload] that a flag sets.
+type Knob struct {
+	Flag, Help  string
+	min, max    int
+	unit        int // the value is a multiple of it, where it is not 0
+	disk, files bool
+	field       func(*Workload) *int
+}
+
+const maxWeight = 1_000_000
+
+// Knobs lists every such number, in the order of the help text.
+var Knobs = []Knob{
+	both("steps", "steps a seed", 1, 1_000_000_000, func(w *Workload) *int { return &w.Steps }),
+	both("max-inflight", "operations in flight", 1, 1024, func(w *Workload) *int { return &w.MaxInflight }),
+	both("per-object", "operations in flight on one object", 1, 64, func(w *Workload) *int { return &w.PerObject }),
+	both("objects", "objects, or keys", 1, 100_000, func(w *Workload) *int { return &w.Objects }),
+	both("object-size", "bytes an object", 4*Granule, 1<<20, func(w *Workload) *int { return &w.ObjectSize }).in(Granule).onlyOn(Disk),
+	both("value-size", "bytes in the largest write or value; on a disk 0 is the object's size", 0, 1<<20, func(w *Workload) *int { return &w.ValueSize }).in(recordSize),
+	both("log-size", "bytes of journal to ask for; 0 is the store's usual size", 0, 1<<30, func(w *Workload) *int { return &w.LogSize }).in(Granule).onlyOn(Disk),
+	both("spare-blocks", "data blocks to ask for beyond one an object; 0 is the store's usual room", 0, 1024, func(w *Workload) *int { return &w.SpareBlocks }).onlyOn(Disk),
+
+	weight("wait", "letting one event happen", func(w *Workload) *int { return &w.Weights.Wait }),
+	weight("write", "a write or put", func(w *Workload) *int { return &w.Weights.Write }),
+	weight("delete", "a delete", func(w *Workload) *int { return &w.Weights.Delete }),
+	weight("read", "a read", func(w *Workload) *int { return &w.Weights.Read }),
+	weight("sync", "a sync", func(w *Workload) *int { return &w.Weights.Sync }),
+	weight("stabilize", "a stabilize", func(w *Workload) *int { return &w.Weights.Stabilize }).onlyOn(Disk),
+	weight("rollback", "a rollback", func(w *Workload) *int { return &w.Weights.Rollback }).onlyOn(Disk),
+	weight("restart", "a clean restart", func(w *Workload) *int { return &w.Weights.Restart }),
+	weight("crash", "a power cut", func(w *Workload) *int { return &w.Weights.Crash }),
+	weight("kill", "killing the process", func(w *Workload) *int { return &w.Weights.Kill }),
+	weight("fault", "an injected error", func(w *Workload) *int { return &w.Weights.Fault }),
+
+	percent("full-read", "reads that take the whole object", func(w *Workload) *int { return &w.FullRead }).onlyOn(Disk),
+	percent("full-write", "writes that cover the whole object", func(w *Workload) *int { return &w.FullWrite }).onlyOn(Disk),
+	percent("synced", "puts and deletes that ask to be synced", func(w *Workload) *int { return &w.Synced }).onlyOn(Filesystem),
+	percent("recovery-cut", "opens and clean closes that an outage or error interrupts", func(w *Workload) *int { return &w.RecoveryCut }),
+	percent("scatter", "power cuts that tear at any sector", func(w *Workload) *int { return &w.Scatter }),
+	both("survival", "percent of unsynced writes that survive a power cut; with -1 each cut draws it", DrawnSurvival, 100, func(w *Workload) *int { return &w.Survival }),
+	both("ambush", "events of background work between the extra outages that land in it; 0 for none", 0, maxWeight, func(w *Workload) *int { return &w.Ambush }),
+}
+
+func both(flag, help string, lo, hi int, field func(*Workload) *int) Knob {
+	return Knob{Flag: flag, Help: help, min: lo, max: hi, disk: true, files: true, field: field}
+}
+
+func weight(name, of string, field func(*Workload) *int) Knob {
+	return both("p-"+name, "weight of "+of, 0, maxWeight, field)
+}
+
+func percent(name, of string, field func(*Workload) *int) Knob {
+	return both("p-"+name, "percent of "+of, 0, 100, field)
+}
+
+func (k Knob) in(unit int) Knob {
+	k.unit = unit
+	return k
+}
+
+func (k Knob) onlyOn(m Medium) Knob {
+	k.disk, k.files = m == Disk, m == Filesystem
+	return k
+}
+
+func (k Knob) appliesTo(m Medium) bool {
+	if m == Disk {
+		return k.disk
+	}
+	return k.files
+}
+
+// Check says why a value is out of range.
+func (k Knob) Check(value int) error {
+	if value < k.min || value > k.max {
+		return fmt.Errorf("must be from %d to %d", k.min, k.max)
+	}
+	if k.unit != 0 && value%k.unit != 0 {
+		return fmt.Errorf("must be a multiple of %d", k.unit)
+	}
+	return nil
+}
+
+// Defaults describes the knob's default on each medium, for the help text.
+func (k Knob) Defaults() string {
+	onDisk, onFiles := Default(Disk), Default(Filesystem)
+	d, f := *k.field(&onDisk), *k.field(&onFiles)
+	switch {
+	case !k.files:
+		return fmt.Sprintf("block stores only, default %d", d)
+	case !k.disk:
+		return fmt.Sprintf("file stores only, default %d", f)
+	case d == f:
+		return fmt.Sprintf("default %d", d)
+	}
+	return fmt.Sprintf("default %d; file stores %d", d, f)
+}
+
+// Choices is what the user has fixed. The rest is the default, or a swarm's draw.
+type Choices struct {
+	Swarm  bool
+	Knobs  map[string]int // by flag
+	Faults Faults         // 0 if not chosen
+}
+
+// Validate checks the choices against a medium's default workload.
+func (c Choices) Validate(m Medium) error {
+	for _, k := range Knobs {
+		if _, set := c.Knobs[k.Flag]; set && !k.appliesTo(m) {
+			return fmt.Errorf("--%s does not apply to this store (%s)", k.Flag, k.Defaults())
+		}
+	}
+	w := Default(m)
+	c.apply(&w)
+	return w.Validate(m)
+}
+
+// Workload resolves the choices for one seed.
+func (c Choices) Workload(m Medium, seed uint64) Workload {
+	w := Default(m)
+	if c.Swarm {
+		drawSwarm(&w, m, NewDice(seed).Rand)
+	}
+	c.apply(&w)
+	return w
+}
+
+func (c Choices) apply(w *Workload) {
+	if c.Faults != 0 {
+		// Naming the errors asks for some, unless their weight is chosen too.
+		w.Faults, w.Weights.Fault = c.Faults, max(w.Weights.Fault, 2)
+	}
+	for _, k := range Knobs {
+		if value, set := c.Knobs[k.Flag]; set {
+			*k.field(w) = value
+		}
+	}
+}
