@@ -40,6 +40,7 @@ func NewJSONWriter(out io.Writer, h Header) (*JSONWriter, error) {
 
 // PrintableJSON returns compact JSON with the characters that [Printable]
 // would spell out written as JSON escapes, which leaves its value the same.
+// So is the "##[" that CI services take for a command anywhere in a log line.
 func PrintableJSON(compact []byte) string {
 	var b strings.Builder
 	b.Grow(len(compact))
@@ -52,7 +53,7 @@ func PrintableJSON(compact []byte) string {
 			b.WriteString(`\u` + hex.EncodeToString([]byte{byte(unit >> 8), byte(unit)}))
 		}
 	}
-	return b.String()
+	return strings.ReplaceAll(b.String(), "##[", `##\u005b`)
 }
 
 // Write appends an event, and keeps no reference to it.

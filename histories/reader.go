@@ -142,6 +142,12 @@ func Open(path string) (*File, error) {
 	return &File{reader, file}, nil
 }
 
+// IsMsgpack reports whether the file is msgpack and not JSON Lines.
+func (f *File) IsMsgpack() bool {
+	_, ok := f.decoder.(*msgpackDecoder)
+	return ok
+}
+
 // Close closes the file.
 func (f *File) Close() error { return f.file.Close() }
 

@@ -37,7 +37,7 @@ func CreateTemp(final string) (*os.File, error) {
 // otherwise the error wraps [ErrDiffers]. After any error temp is the caller's
 // to remove or to publish under another name.
 func Publish(temp, final string) error {
-	if err := syncPath(temp, os.O_RDWR); err != nil {
+	if err := SyncFile(temp); err != nil {
 		return about(final, err)
 	}
 	err := os.Link(temp, final)
@@ -71,7 +71,7 @@ func Write(final string, data []byte) error { return writeThen(final, data, Publ
 // Replace puts data under the name final, in the place of any file that has it.
 func Replace(final string, data []byte) error {
 	return writeThen(final, data, func(temp, final string) error {
-		if err := syncPath(temp, os.O_RDWR); err != nil {
+		if err := SyncFile(temp); err != nil {
 			return about(final, err)
 		}
 		if err := os.Rename(temp, final); err != nil {
@@ -96,6 +96,9 @@ func writeThen(final string, data []byte, publish func(temp, final string) error
 	}
 	return publish(file.Name(), final)
 }
+
+// SyncFile makes a file's content durable.
+func SyncFile(path string) error { return syncPath(path, os.O_RDWR) }
 
 // SyncDir makes the names in a folder durable, where the system has a way to.
 func SyncDir(dir string) error {

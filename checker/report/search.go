@@ -1,0 +1,132 @@
+package report
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/powercut/powercut/checker"
+	"github.com/powercut/powercut/histories"
+)
+
+const noHistories = "no history found (looked for *" + histories.MsgpackExt + " and *" + histories.JSONExt + ")"
+
+// finder collects the histories and manifests under some paths. Each counts
+// once, however many links and arguments lead to it.
+type finder struct {
+	entries   []*Entry
+	manifests []location
+	byPlace   map[string]*Entry // by location.real
+	folders   map[string]bool   // the real paths searched, and whether they held anything
+	output    fs.FileInfo
+}
+
+// location is a path as the user would write it, and with its folder's links resolved.
+type location struct{ shown, real string }
+
+func (l location) join(name string) location {
+	return location{filepath.Join(l.shown, name), filepath.Join(l.real, name)}
+}
+
+func locateFolder(path string) location {
+	resolved, err := filepath.EvalSymlinks(path)
+	if err == nil {
+		resolved, err = filepath.Abs(resolved)
+	}
+	if err != nil {
+		resolved = path // reading it will say what is wrong
+	}
+	return location{path, resolved}
+}
+
+func search(paths []string, output fs.FileInfo) *finder {
+	f := &finder{byPlace: map[string]*Entry{}, folders: map[string]bool{}, output: output}
+	for _, path := range paths {
+		at := location{path, locateFolder(filepath.Dir(path)).join(filepath.Base(path)).real}
+		switch info, err := os.Stat(path); {
+		case err != nil:
+			f.addAbsent(at, cause(err))
+		case info.IsDir():
+			if !f.searchFolder(locateFolder(path)) {
+				f.addAbsent(at, noHistories)
+			}
+		case info.Mode().IsRegular():
+			f.add(at, Stored).named = true
+		default:
+			f.add(at, Piped).named = true
+		}
+	}
+	return f
+}
+
+// searchFolder reports whether the folder holds anything that gets a verdict.
+func (f *finder) searchFolder(folder location) (found bool) {
+	if found, searched := f.folders[folder.real]; searched {
+		return found
+	}
+	f.folders[folder.real] = false
+	children, err := os.ReadDir(folder.shown)
+	if err != nil {
+		f.addAbsent(folder, cause(err))
+		found = true
+	}
+	// Names are in order already. Shorter ones go first, which puts seed-9 before seed-10.
+	slices.SortStableFunc(children, func(a, b fs.DirEntry) int { return cmp.Compare(len(a.Name()), len(b.Name())) })
+	for _, child := range children {
+		if !strings.HasPrefix(child.Name(), ".") && f.visit(folder.join(child.Name())) {
+			found = true
+		}
+	}
+	f.folders[folder.real] = found
+	return found
+}
+
+func (f *finder) visit(at location) (found bool) {
+	name := filepath.Base(at.shown)
+	ext := strings.ToLower(filepath.Ext(name))
+	isManifest := name == histories.ManifestName || strings.HasPrefix(name, "manifest-") && ext == ".json"
+	info, err := os.Stat(at.shown)
+	switch {
+	case err == nil && info.IsDir():
+		return ext != histories.EvidenceSuffix && f.searchFolder(locateFolder(at.shown))
+	case !isManifest && ext != histories.MsgpackExt && ext != histories.JSONExt:
+		return false
+	case err != nil:
+		f.addAbsent(at, cause(err))
+	case !info.Mode().IsRegular():
+		f.addAbsent(at, "not a regular file")
+	case f.output != nil && os.SameFile(info, f.output):
+		return false
+	case isManifest:
+		f.manifests = append(f.manifests, at)
+	default:
+		f.add(at, Stored)
+	}
+	return true
+}
+
+func (f *finder) add(at location, kind Kind) *Entry {
+	e := f.byPlace[at.real]
+	if e == nil {
+		e = &Entry{File: at.shown, Kind: kind}
+		f.byPlace[at.real] = e
+		f.entries = append(f.entries, e)
+	}
+	return e
+}
+
+func (f *finder) addAbsent(at location, reason string) {
+	f.add(at, Absent).Result = checker.Result{Verdict: checker.Unreadable, Reason: reason}
+}
+
+// cause words an error without the path, which an entry has already.
+func cause(err error) string {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	return err.Error()
+}

@@ -1,0 +1,157 @@
+// Command check judges recorded histories against the durability model.
+// docs/check.md is its manual.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"syscall"
+
+	"github.com/powercut/powercut/checker"
+	"github.com/powercut/powercut/checker/report"
+	"github.com/powercut/powercut/histories"
+)
+
+// The exit statuses.
+const (
+	exitOK           = 0
+	exitViolation    = 1 // or a change from the baseline
+	exitError        = 2
+	exitInconclusive = 3
+	exitInterrupted  = 130
+)
+
+var defaultPath = filepath.Join("runs", "latest")
+
+// console is the program's surroundings.
+type console struct {
+	stdout, stderr io.Writer
+	getenv         func(string) string
+}
+
+func main() {
+	// Every file that check writes appears whole or not at all, so it can stop anywhere.
+	interrupted := make(chan os.Signal, 1)
+	signal.Notify(interrupted, os.Interrupt, syscall.SIGTERM)
+	go func() {
+		<-interrupted
+		fmt.Fprintln(os.Stderr, "\ncheck: interrupted before the end, so there is no verdict")
+		os.Exit(exitInterrupted)
+	}()
+	os.Exit(console{os.Stdout, os.Stderr, os.Getenv}.run(os.Args[1:]))
+}
+
+func (con console) run(args []string) int {
+	c, err := parseFlags(args)
+	status := exitOK
+	switch {
+	case err != nil:
+		err = fmt.Errorf("%w (see check --help)", err)
+	case c.help:
+		_, err = io.WriteString(con.stdout, helpText())
+	case c.version:
+		_, err = fmt.Fprintf(con.stdout, "powercut check %s (history format %d, model %d)\n", histories.Build(), histories.Format, checker.ModelVersion)
+	case c.dump:
+		err = con.dump(c)
+	default:
+		status, err = con.check(c)
+	}
+	if err != nil {
+		con.complain(err)
+		return exitError
+	}
+	return status
+}
+
+func (con console) complain(err error) {
+	fmt.Fprintln(con.stderr, "check:", report.Harmless(err.Error()))
+}
+
+// inputs returns the paths to check. The default's link is resolved, so that
+// the commands in a report still work after the next recording.
+func (c *config) inputs() ([]string, error) {
+	if len(c.paths) > 0 {
+		return c.paths, nil
+	}
+	latest, err := filepath.EvalSymlinks(defaultPath)
+	if errors.Is(err, os.ErrNotExist) {
+		err = fmt.Errorf("no history found: there is no %s here. Run record first, or name a file or folder", defaultPath)
+	}
+	return []string{latest}, err
+}
+
+func (con console) dump(c *config) error {
+	paths, err := c.inputs()
+	if err == nil {
+		paths, err = report.Find(paths)
+	}
+	if err != nil {
+		return err
+	}
+	for _, path := range paths {
+		if err := dumpFile(con.stdout, path); err != nil {
+			return fmt.Errorf("%s: %w", path, err)
+		}
+	}
+	return nil
+}
+
+func dumpFile(w io.Writer, path string) error {
+	src, err := histories.Open(path)
+	if err != nil {
+		return err
+	}
+	defer src.Close()
+	dst, err := histories.NewJSONWriter(w, src.Header())
+	if err != nil {
+		return err
+	}
+	return histories.Copy(dst, src)
+}
+
+func (con console) check(c *config) (int, error) {
+	paths, err := c.inputs()
+	if err != nil {
+		return 0, err
+	}
+	var baseline report.Baseline
+	if c.baseline != "" {
+		if baseline, err = report.ReadBaseline(c.baseline); err != nil {
+			return 0, err
+		}
+	}
+	r, err := report.Check(paths, report.Options{
+		Options:  checker.Options{Floors: c.floors},
+		Jobs:     c.jobs,
+		Digests:  c.json || c.baseline != "" || c.archive != "",
+		Output:   fileInfo(con.stdout),
+		Progress: con.progress(),
+	})
+	if err != nil {
+		return 0, err
+	}
+	if baseline != nil {
+		r.Compare(baseline)
+	}
+	if !con.deliver(c, r) {
+		return exitError, nil
+	}
+	return exitStatus(r), nil
+}
+
+func exitStatus(r *report.Report) int {
+	switch {
+	case r.Passed():
+		return exitOK
+	case r.Comparison != nil || r.Verdict() == checker.Violated:
+		return exitViolation
+	case r.Verdict() == checker.Inconclusive:
+		return exitInconclusive
+	default:
+		return exitError
+	}
+}

@@ -1,0 +1,121 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/schollz/progressbar/v3"
+	"golang.org/x/term"
+
+	"github.com/powercut/powercut/checker/report"
+	"github.com/powercut/powercut/checker/report/archive"
+	"github.com/powercut/powercut/checker/report/ci"
+	"github.com/powercut/powercut/histories/atomicfile"
+)
+
+// deliver writes every output that was asked for, even after one has failed,
+// and reports whether all of them were written.
+func (con console) deliver(c *config, r *report.Report) bool {
+	forPeople := con.stdout
+	if c.json {
+		forPeople = con.stderr
+	}
+	style := report.TextStyle{Verbose: c.verbose, Color: con.isTerminal(forPeople) && con.getenv("NO_COLOR") == ""}
+	onGitHub := con.getenv("GITHUB_ACTIONS") == "true"
+	summary := con.getenv("GITHUB_STEP_SUMMARY")
+	delivered := true
+	for _, output := range []struct {
+		name   string
+		wanted bool
+		write  func() error
+	}{
+		{"--json", c.json, func() error { return r.WriteJSON(con.stdout) }},
+		{"the report", !c.json || c.baseline != "" || c.verbose, func() error { return r.WriteText(forPeople, style) }},
+		{"--archive", c.archive != "", func() error { return con.archive(c.archive, r) }},
+		{"--junit", c.junit != "", func() error { return writeJUnit(c.junit, r) }},
+		{"annotations", onGitHub, func() error { return writeString(forPeople, ci.Annotations(r)) }},
+		{"the job summary", summary != "", func() error { return appendTo(summary, ci.Summary(r)) }},
+	} {
+		if !output.wanted {
+			continue
+		}
+		if err := output.write(); err != nil {
+			con.complain(fmt.Errorf("%s: %w", output.name, err))
+			delivered = false
+		}
+	}
+	return delivered
+}
+
+func (con console) archive(dir string, r *report.Report) error {
+	err := archive.Keep(dir, r)
+	if err == nil && len(r.Failures()) > 0 {
+		fmt.Fprintln(con.stderr, "The failures are archived in", report.Harmless(dir))
+	}
+	return err
+}
+
+func writeJUnit(path string, r *report.Report) error {
+	data, err := ci.JUnit(r)
+	if err != nil {
+		return err
+	}
+	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
+		return os.WriteFile(path, data, 0o666) // a link or a device, such as /dev/stdout, must stay one
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return err
+	}
+	return atomicfile.Replace(path, data)
+}
+
+func appendTo(path, text string) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o666)
+	if err != nil {
+		return err
+	}
+	return errors.Join(writeString(file, text), file.Close())
+}
+
+func writeString(w io.Writer, text string) error {
+	_, err := io.WriteString(w, text)
+	return err
+}
+
+func (con console) isTerminal(w io.Writer) bool {
+	file, ok := w.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd())) && con.getenv("TERM") != "dumb"
+}
+
+// fileInfo describes the file behind w, if there is one.
+func fileInfo(w io.Writer) fs.FileInfo {
+	if file, ok := w.(*os.File); ok {
+		if info, err := file.Stat(); err == nil {
+			return info
+		}
+	}
+	return nil
+}
+
+// progress returns a function that draws a progress bar, or nil away from a terminal.
+func (con console) progress() func(total int) {
+	if !con.isTerminal(con.stderr) {
+		return nil
+	}
+	var start sync.Once
+	var bar *progressbar.ProgressBar
+	return func(total int) {
+		start.Do(func() {
+			bar = progressbar.NewOptions(total, progressbar.OptionSetWriter(con.stderr),
+				progressbar.OptionSetDescription("checking"), progressbar.OptionShowCount(),
+				progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish())
+		})
+		_ = bar.Add(1) // a bar that cannot be drawn is no reason to stop
+	}
+}
