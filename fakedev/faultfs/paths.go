@@ -1,0 +1,137 @@
+package faultfs
+
+import (
+	"io/fs"
+	"os"
+	"syscall"
+
+	"github.com/powercut/powercut/fakedev/vfs"
+)
+
+func pathError(op, name string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return &fs.PathError{Op: op, Path: name, Err: err}
+}
+
+func linkError(op, oldname, newname string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return &os.LinkError{Op: op, Old: oldname, New: newname, Err: err}
+}
+
+func openOp(flag int) Op {
+	if flag&(os.O_CREATE|os.O_TRUNC) != 0 {
+		return OpCreate
+	}
+	return OpOpen
+}
+
+// OpenFile is [os.OpenFile]. The result is a [*File].
+func (f *FS) OpenFile(name string, flag int, perm fs.FileMode) (vfs.File, error) {
+	file, err := f.open(f.root, name, name, flag, perm)
+	if err != nil {
+		return nil, err
+	}
+	return file, nil
+}
+
+// open opens a path below dir, which calls and errors give as label.
+func (f *FS) open(dir *node, name, label string, flag int, perm fs.FileMode) (file *File, err error) {
+	err = f.call(Call{Op: openOp(flag), Name: label}, func() error {
+		n, err := f.openNode(dir, name, flag, perm)
+		if err == nil {
+			file = f.newFile(n, label, flag)
+		}
+		return pathError("open", label, err)
+	})
+	return file, err
+}
+
+// ReadFile is [os.ReadFile].
+func (f *FS) ReadFile(name string) (data []byte, err error) {
+	err = f.call(Call{Op: OpRead, Name: name}, func() error {
+		e, err := f.find(f.root, name)
+		if err != nil {
+			return pathError("open", name, err)
+		}
+		if e.node.dir != nil {
+			return pathError("read", name, syscall.EISDIR)
+		}
+		data = e.node.readAll()
+		return nil
+	})
+	return data, err
+}
+
+// withDir makes a call on the directory at a path.
+func (f *FS) withDir(op Op, name string, effect func(*node)) error {
+	return f.call(Call{Op: op, Name: name}, func() error {
+		e, err := f.find(f.root, name)
+		if err == nil && e.node.dir == nil {
+			err = syscall.ENOTDIR
+		}
+		if err == nil {
+			effect(e.node)
+		}
+		return pathError("open", name, err)
+	})
+}
+
+// ReadDir is [os.ReadDir].
+func (f *FS) ReadDir(name string) (entries []fs.DirEntry, err error) {
+	err = f.withDir(OpReadDir, name, func(dir *node) { entries = f.list(dir) })
+	return entries, err
+}
+
+// SyncDir makes the directory's entries durable as they are now. A file that was
+// never synced itself then survives a crash, but empty.
+func (f *FS) SyncDir(name string) error { return f.withDir(OpSyncDir, name, f.sync) }
+
+// Stat is [os.Stat]. The result's Sys method returns an [Inode].
+func (f *FS) Stat(name string) (info fs.FileInfo, err error) {
+	err = f.call(Call{Op: OpStat, Name: name}, func() error {
+		e, err := f.find(f.root, name)
+		if err == nil {
+			info = e.node.info(e.name)
+		}
+		return pathError("stat", name, err)
+	})
+	return info, err
+}
+
+// MkdirAll is [os.MkdirAll]. Each new directory is a pending name in its parent.
+func (f *FS) MkdirAll(name string, perm fs.FileMode) error {
+	return f.call(Call{Op: OpMkdir, Name: name}, func() error {
+		return pathError("mkdir", name, f.mkdirAll(name, perm))
+	})
+}
+
+// Remove is [os.Remove]. A file that is open stays usable.
+func (f *FS) Remove(name string) error {
+	return f.call(Call{Op: OpRemove, Name: name}, func() error {
+		return pathError("remove", name, f.remove(f.root, name))
+	})
+}
+
+// Rename is [os.Rename]. Within one directory it survives a crash whole or not
+// at all. Under [Posix], a file that moves between directories is two changes,
+// each made durable by the sync of its own directory.
+func (f *FS) Rename(oldname, newname string) error {
+	return f.call(Call{Op: OpRename, Name: oldname, To: newname}, func() error {
+		return linkError("rename", oldname, newname, f.rename(f.root, oldname, f.root, newname, false))
+	})
+}
+
+// Link is [os.Link].
+func (f *FS) Link(oldname, newname string) error {
+	return f.call(Call{Op: OpLink, Name: oldname, To: newname}, func() error {
+		e, err := f.find(f.root, oldname)
+		if err == nil {
+			err = f.link(e.node, f.root, newname)
+		}
+		return linkError("link", oldname, newname, err)
+	})
+}
