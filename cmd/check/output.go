@@ -16,6 +16,7 @@ import (
 	"github.com/powercut/powercut/checker/report"
 	"github.com/powercut/powercut/checker/report/archive"
 	"github.com/powercut/powercut/checker/report/ci"
+	"github.com/powercut/powercut/checker/report/pages"
 	"github.com/powercut/powercut/histories/atomicfile"
 )
 
@@ -38,6 +39,7 @@ func (con console) deliver(c *config, r *report.Report) bool {
 		{"--json", c.json, func() error { return r.WriteJSON(con.stdout) }},
 		{"the report", !c.json || c.baseline != "" || c.verbose, func() error { return r.WriteText(forPeople, style) }},
 		{"--archive", c.archive != "", func() error { return con.archive(c.archive, r) }},
+		{"--html", c.html != "", func() error { return con.draw(c.html, r) }},
 		{"--junit", c.junit != "", func() error { return writeJUnit(c.junit, r) }},
 		{"annotations", onGitHub, func() error { return writeString(forPeople, ci.Annotations(r)) }},
 		{"the job summary", summary != "", func() error { return appendTo(summary, ci.Summary(r)) }},
@@ -57,6 +59,14 @@ func (con console) archive(dir string, r *report.Report) error {
 	err := archive.Keep(dir, r)
 	if err == nil && len(r.Failures()) > 0 {
 		fmt.Fprintln(con.stderr, "The failures are archived in", report.Harmless(dir))
+	}
+	return err
+}
+
+func (con console) draw(dir string, r *report.Report) error {
+	err := pages.Write(dir, r)
+	if err == nil {
+		fmt.Fprintln(con.stderr, "The HTML report starts at", report.Harmless(filepath.Join(dir, pages.IndexName)))
 	}
 	return err
 }
