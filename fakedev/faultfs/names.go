@@ -219,7 +219,8 @@ func (f *FS) rename(oldDir *node, oldPath string, newDir *node, newPath string, 
 	}
 	to, err := f.resolve(newDir, newPath)
 	if err == nil {
-		err = f.checkRename(&from, &to, ontoDir)
+		respelled := from.node == to.node && oldPath != newPath
+		err = f.checkRename(&from, &to, ontoDir || respelled)
 	}
 	n := from.node
 	if err != nil || n == to.node {

@@ -34,13 +34,19 @@ func (n Node) Info() fs.FileInfo {
 	return n.node.info(n.node.name)
 }
 
-// SetAttr sets the permission bits and the modification time. Rules and hooks do
-// not see it, and the permissions are durable at once.
-func (n Node) SetAttr(perm fs.FileMode, modTime time.Time) {
+// SetPerm sets the permission bits, durably. Rules and hooks do not see it.
+func (n Node) SetPerm(perm fs.FileMode) {
 	n.fs.mu.Lock()
 	defer n.fs.mu.Unlock()
-	n.node.mode, n.node.modTime = n.node.mode.Type()|perm.Perm(), modTime.UnixNano()
+	n.node.mode = n.node.mode.Type() | perm.Perm()
 	n.fs.disk.edit(n.node).mode = n.node.mode
+}
+
+// SetModTime sets the modification time. Rules and hooks do not see it.
+func (n Node) SetModTime(t time.Time) {
+	n.fs.mu.Lock()
+	defer n.fs.mu.Unlock()
+	n.node.modTime = t.UnixNano()
 }
 
 // Lookup finds a name in a directory. It counts as an [OpStat].
