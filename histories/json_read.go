@@ -9,13 +9,22 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/tidwall/gjson"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
+
+// maxDepth is the nesting past which encoding/json calls a value invalid.
+const maxDepth = 10000
+
+// knownKeys are the keys that mean something in some object, the commonest first.
+var knownKeys = []string{
+	"type", "id", "time", "length", "obj", "seq", "version", "offset", "op", "status", "bitmap", "data", "entries", "sync",
+	"raw", "kind", "reason", "detail", "format", "commit", "writes", "object_size", "floors", "run", "power", "kill", "restart",
+}
 
 // jsonDecoder picks the known keys out of each line without building a tree,
 // so that its memory does not depend on what the unknown ones hold.
@@ -89,7 +98,8 @@ func (d *jsonDecoder) nextObject() (gjson.Result, error) {
 	if line[0] != '{' {
 		return gjson.Result{}, fmt.Errorf("want one JSON object a line, found %.30q", line)
 	}
-	if json.Valid(line) {
+	// gjson is the faster but recurses without a limit, so it gets no line that could nest too deep.
+	if len(line) <= maxDepth && gjson.ValidBytes(line) || json.Valid(line) {
 		return gjson.Result{Type: gjson.JSON, Raw: string(line)}, nil
 	}
 	if err := json.NewDecoder(bytes.NewReader(line)).Decode(&struct{}{}); !errors.Is(err, io.ErrUnexpectedEOF) {
@@ -129,7 +139,9 @@ func (d *jsonDecoder) header() (Header, error) {
 			// An unknown kind is refused: ignoring a misspelt one would weaken the promise.
 			d.members(key, value, func(kind string, mark gjson.Result) { d.fail(h.Floors.set(kind, d.text(kind, mark))) })
 		case "run":
-			h.Run = json.RawMessage(value.Raw)
+			var run bytes.Buffer
+			d.fail(json.Compact(&run, []byte(value.Raw)))
+			h.Run = run.Bytes()
 		}
 	})
 	return h, d.err
@@ -272,7 +284,14 @@ func (d *jsonDecoder) members(name string, object gjson.Result, visit func(key s
 		d.wrong(name, object, "made of JSON objects")
 		return
 	}
+	var seen uint32 // a bit for each of knownKeys
 	object.ForEach(func(key, value gjson.Result) bool {
+		if i := slices.Index(knownKeys, key.Str); i >= 0 {
+			if seen&(1<<i) != 0 {
+				d.fail(fmt.Errorf("%q appears twice", key.Str))
+			}
+			seen |= 1 << i
+		}
 		if value.Type != gjson.Null {
 			visit(key.Str, value)
 		}
@@ -307,12 +326,11 @@ func (d *jsonDecoder) number(key string, value gjson.Result) uint64 {
 	return 0
 }
 
-// text returns a copy, so that a kept string does not keep its whole line.
 func (d *jsonDecoder) text(key string, value gjson.Result) string {
 	if value.Type != gjson.String {
 		d.wrong(key, value, "a string")
 	}
-	return strings.Clone(value.Str)
+	return value.Str
 }
 
 func (d *jsonDecoder) hex(key string, value gjson.Result) []byte {

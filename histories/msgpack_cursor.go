@@ -1,6 +1,7 @@
 package histories
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -9,10 +10,10 @@ import (
 	"github.com/vmihailenco/msgpack/v5/msgpcode"
 )
 
-// cursor takes msgpack values from the body of a block. Nine values in ten are
-// a single byte, which it takes itself; the rest go through the library. It
-// checks every length against the body before anything is allocated, and after
-// the first error it returns zeros.
+// cursor takes msgpack values from the body of a block. Most are small integers
+// and short arrays, which it takes in place; the rest go through the library.
+// It checks every length against the body before anything is allocated, and
+// after the first error it returns zeros.
 type cursor struct {
 	body   []byte
 	pos    int
@@ -84,7 +85,14 @@ func (c *cursor) uint() uint64 {
 }
 
 func (c *cursor) wideUint() uint64 {
-	if code := c.peek(); code < msgpcode.Uint8 || code > msgpcode.Uint64 {
+	switch code, rest := c.peek(), c.body[c.pos:]; {
+	case code == msgpcode.Uint8 && len(rest) > 1:
+		c.pos += 2
+		return uint64(rest[1])
+	case code == msgpcode.Uint16 && len(rest) > 2:
+		c.pos += 3
+		return uint64(binary.BigEndian.Uint16(rest[1:]))
+	case code < msgpcode.Uint8 || code > msgpcode.Uint64:
 		c.want("an unsigned integer")
 		return 0
 	}
