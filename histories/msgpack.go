@@ -44,6 +44,9 @@ const (
 	timeUnit = 1000
 )
 
+// invocationFields is how many fields each op may have after its code and time.
+var invocationFields = [...]int{Write: 8, Put: 8, Delete: 8, Read: 4, Sync: 1, Stabilize: 2, Rollback: 2}
+
 // commonStatuses are written as their index.
 var commonStatuses = [...]Status{OK, NotFound, Refused}
 

@@ -138,9 +138,6 @@ func (d *msgpackDecoder) event(e *Event) error {
 	return d.err
 }
 
-// invocationFields is how many fields each op may have after its code and time.
-var invocationFields = [...]int{Write: 8, Put: 8, Delete: 8, Read: 4, Sync: 1, Stabilize: 2, Rollback: 2}
-
 func (d *msgpackDecoder) wantFields(e *Event, got, least, most int) {
 	if got < least || got > most {
 		d.fail(fmt.Errorf("this %s has %d fields after its time, want %d to %d", e.Type, got, least, most))
@@ -172,6 +169,9 @@ func (d *msgpackDecoder) invocation(e *Event, fields int) {
 		case 6:
 			e.Sync = d.uint() != 0
 		}
+	}
+	if e.Op == Delete {
+		e.Offset, e.Length = 0, 0 // as in JSON Lines, a range on a delete means nothing
 	}
 }
 

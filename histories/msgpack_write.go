@@ -135,6 +135,7 @@ func (w *Writer) invocation(e *Event) {
 	if !hasEntries {
 		n = fieldCount(e.Obj != 0, e.Length != 0, e.Offset != 0, e.Seq != 0, e.Version != 0, e.Bitmap != "", e.Sync)
 	}
+	n = min(n, invocationFields[e.Op]-1)
 	w.begin(uint64(e.Op), e.Time, 1+n)
 	_ = w.pack.EncodeInt(int64(e.ID - w.state.id))
 	w.state.id = e.ID
