@@ -18,7 +18,7 @@ type node struct {
 	refs    int32    // pending changes that add or remove one of its names
 	opens   int32    // open Files
 	places  [2]int32 // in FS.queued and FS.dirty
-	parent  *node    // with name, the last path that it was given
+	parent  *node    // with name, its path; for a file with several, one that it has had
 	name    string
 	modTime int64
 	touched uint64 // the last change that Ext4 commits when this node is synced
@@ -254,7 +254,7 @@ func (f *FS) truncate(n *node, size int64) error {
 	}
 	if size != before && !n.gone() {
 		f.lastSeq++
-		f.enqueue(n, change{kind: resized, size: size, low: min(size, before)})
+		f.enqueue(n, &change{kind: resized, size: size, low: min(size, before)})
 	}
 	return nil
 }

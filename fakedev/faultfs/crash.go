@@ -72,7 +72,8 @@ func (f *FS) CrashReport(cfg CrashConfig) (*FS, []Loss) {
 // it would exist.
 func (f *FS) Durable(name string) ([]byte, bool) {
 	crashed := f.Crash()
-	e, err := crashed.find(crashed.root, name)
+	var e entry
+	err := crashed.find(&e, crashed.root, name)
 	if err != nil {
 		return nil, false
 	}
@@ -86,7 +87,8 @@ func (f *FS) Durable(name string) ([]byte, bool) {
 func (f *FS) Tear(name string, keep int) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	e, err := f.find(f.root, name)
+	var e entry
+	err := f.find(&e, f.root, name)
 	switch {
 	case err != nil:
 	case e.node.dir != nil:

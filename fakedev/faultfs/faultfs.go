@@ -109,6 +109,8 @@ type FS struct {
 	dirty  nodeSet         // files with unsynced bytes
 	calls  []Call
 
+	shortcut shortcut
+
 	usedBlocks   int64 // by files that have a name
 	orphanBlocks int64 // by files that are only open
 }

@@ -40,7 +40,7 @@ func (h *File) has(flags int) bool { return int(h.flag)&flags != 0 }
 func (h *File) writable() bool { return h.has(os.O_WRONLY | os.O_RDWR) }
 
 // call makes a call on a file that must still be open.
-func (h *File) call(c Call, effect func() error) error {
+func (h *File) call(c *Call, effect func() error) error {
 	c.Name = h.name
 	return h.fs.call(c, func() error {
 		err := fs.ErrClosed
@@ -103,6 +103,17 @@ func (h *File) readAt(p []byte, off int64) (int, error) {
 		return h.transfer(w, OpRead, p, off)
 	}
 	h.fs.mu.Lock()
+	// Most reads lie within one block, and need none of the general case.
+	at := h.position(OpRead, off)
+	if b := h.node.blocks.Get(at / BlockSize); b != nil && !h.closed && !h.has(os.O_WRONLY) {
+		if start := int(at & (BlockSize - 1)); start+len(p) <= len(b.data) {
+			if copy(p, b.data[start:]); off == here {
+				h.offset += int64(len(p))
+			}
+			h.fs.mu.Unlock()
+			return len(p), nil
+		}
+	}
 	n, err := h.read(p, off)
 	h.fs.mu.Unlock()
 	return n, err
@@ -198,7 +209,7 @@ func (h *File) Seek(offset int64, whence int) (int64, error) {
 
 // Stat describes the file.
 func (h *File) Stat() (info fs.FileInfo, err error) {
-	err = h.call(Call{Op: OpStat}, func() error {
+	err = h.call(&Call{Op: OpStat}, func() error {
 		info = h.node.info(path.Base(h.name))
 		return nil
 	})
@@ -207,7 +218,7 @@ func (h *File) Stat() (info fs.FileInfo, err error) {
 
 // Truncate sets the file's length. Like a write, that is durable after a Sync.
 func (h *File) Truncate(size int64) error {
-	return h.call(Call{Op: OpTruncate, Length: size}, func() error {
+	return h.call(&Call{Op: OpTruncate, Length: size}, func() error {
 		if !h.writable() {
 			return syscall.EINVAL
 		}
@@ -218,7 +229,7 @@ func (h *File) Truncate(size int64) error {
 // Allocate is fallocate(2). It reserves space for the file up to offset+length,
 // and unless keepSize is set makes the file at least that long.
 func (h *File) Allocate(offset, length int64, keepSize bool) error {
-	return h.call(Call{Op: OpAllocate, Offset: offset, Length: length}, func() error {
+	return h.call(&Call{Op: OpAllocate, Offset: offset, Length: length}, func() error {
 		end := offset + length
 		switch {
 		case !h.writable():
@@ -240,7 +251,7 @@ func (h *File) Sync() error {
 	if h.node.dir != nil {
 		op = OpSyncDir
 	}
-	return h.call(Call{Op: op}, func() error {
+	return h.call(&Call{Op: op}, func() error {
 		h.fs.sync(h.node)
 		return nil
 	})
@@ -249,7 +260,7 @@ func (h *File) Sync() error {
 // Close syncs nothing. The last one frees the space of a file that was removed.
 func (h *File) Close() error {
 	if h.fs.watchers.Load() != nil {
-		return h.fs.call(Call{Op: OpClose, Name: h.name}, h.close)
+		return h.fs.call(&Call{Op: OpClose, Name: h.name}, h.close)
 	}
 	h.fs.mu.Lock()
 	err := h.close()

@@ -18,62 +18,93 @@ type entry struct {
 	wantDir bool  // the path ended in a slash
 }
 
-func (f *FS) entryIn(dir *node, name string) (entry, error) {
+// lookUp fills e with a name in dir. Entries are filled in, not returned, because
+// copying them is a large share of the cost of a call.
+func (f *FS) lookUp(e *entry, dir *node, name string) error {
+	e.dir, e.name, e.node = nil, name, nil
 	switch {
 	case dir.dir == nil:
-		return entry{}, syscall.ENOTDIR
+		return syscall.ENOTDIR
 	case name == ".":
-		return entry{name: name, node: dir}, nil
+		e.node = dir
 	case name == "..":
-		if dir.parent == nil {
-			return entry{}, errEscapes
+		if e.node = dir.parent; e.node == nil {
+			return errEscapes
 		}
-		return entry{name: name, node: dir.parent}, nil
 	case len(name) > maxNameBytes:
-		return entry{}, syscall.ENAMETOOLONG
+		return syscall.ENAMETOOLONG
+	default:
+		e.dir, e.node = dir, f.child(dir, name)
 	}
-	return entry{dir: dir, name: name, node: f.child(dir, name)}, nil
+	return nil
+}
+
+// shortcut is the last walk through directories, which the next call is likely
+// to repeat. Moving or removing a directory clears it.
+type shortcut struct {
+	from, to *node
+	path     string // ends in a slash
 }
 
 // resolve walks a path from dir. Its last name need not exist.
-func (f *FS) resolve(dir *node, path string) (entry, error) {
+func (f *FS) resolve(e *entry, dir *node, path string) error {
 	if path == "" {
-		return entry{}, syscall.ENOENT
+		return syscall.ENOENT
 	}
 	if path[0] == '/' {
-		return entry{}, errEscapes
+		return errEscapes
 	}
-	for {
-		slash := strings.IndexByte(path, '/')
-		if slash < 0 {
-			return f.entryIn(dir, path)
-		}
-		e, err := f.entryIn(dir, path[:slash])
-		if path = strings.TrimLeft(path[slash:], "/"); err != nil {
-			return e, err
-		}
-		if path == "" {
-			e.wantDir = true
-			return e, nil
-		}
-		if dir = e.node; dir == nil {
-			return entry{}, syscall.ENOENT
+	for path[len(path)-1] == '/' {
+		path, e.wantDir = path[:len(path)-1], true
+	}
+	if s := &f.shortcut; s.from == dir && strings.HasPrefix(path, s.path) {
+		if name := path[len(s.path):]; strings.IndexByte(name, '/') < 0 {
+			return f.lookUp(e, s.to, name)
 		}
 	}
+	base := strings.LastIndexByte(path, '/') + 1
+	if base > 0 {
+		parent, err := f.walk(dir, path[:base])
+		if err != nil {
+			return err
+		}
+		dir = parent
+	}
+	return f.lookUp(e, dir, path[base:])
+}
+
+// walk follows a path that ends in a slash.
+func (f *FS) walk(from *node, path string) (*node, error) {
+	e := entry{node: from}
+	for name := range strings.SplitSeq(path, "/") {
+		if name == "" {
+			continue
+		}
+		if err := f.lookUp(&e, e.node, name); err != nil {
+			return nil, err
+		}
+		if e.node == nil {
+			return nil, syscall.ENOENT
+		}
+	}
+	if e.node.dir != nil {
+		f.shortcut = shortcut{from, e.node, path}
+	}
+	return e.node, nil
 }
 
 // find walks a path that must exist.
-func (f *FS) find(dir *node, path string) (entry, error) {
-	e, err := f.resolve(dir, path)
+func (f *FS) find(e *entry, dir *node, path string) error {
+	err := f.resolve(e, dir, path)
 	switch {
 	case err != nil:
-		return e, err
+		return err
 	case e.node == nil:
-		return e, syscall.ENOENT
+		return syscall.ENOENT
 	case e.wantDir && e.node.dir == nil:
-		return e, syscall.ENOTDIR
+		return syscall.ENOTDIR
 	}
-	return e, nil
+	return nil
 }
 
 // usable checks that an entry may be given to a node.
@@ -105,29 +136,47 @@ func (f *FS) create(e *entry, mode fs.FileMode) error {
 }
 
 func (f *FS) addLink(e *entry, n *node, kind changeKind) {
-	n.links++
-	n.parent, n.name = e.dir, e.name
+	if n.links++; kind == created {
+		n.parent, n.name = e.dir, e.name
+	}
 	f.lastSeq++
-	f.enqueue(e.dir, change{kind: kind, node: n, added: e.name})
+	f.enqueue(e.dir, &change{kind: kind, node: n, added: e.name})
 }
 
-// dropLink notes that n has lost a name.
-func (f *FS) dropLink(n *node) {
+// dropLink notes that an entry no longer leads to its node.
+func (f *FS) dropLink(e *entry) {
+	n := e.node
 	f.charge(n, -n.space())
 	n.links--
 	f.charge(n, n.space())
+	if n.links > 0 && n.parent == e.dir && n.name == e.name {
+		n.relabel(e.dir)
+	}
+}
+
+// relabel finds a file another path, in the usual case: it was just linked there.
+func (n *node) relabel(dir *node) {
+	const lookBack = 8
+	for i := len(dir.pending) - 1; i >= max(len(dir.pending)-lookBack, 0); i-- {
+		if name := dir.pending[i].added; dir.pending[i].node == n && name != n.name && dir.dir.children[name] == n {
+			n.name = name
+			return
+		}
+	}
 }
 
 // openNode finds or creates the node that a path names, as open(2) does.
 func (f *FS) openNode(dir *node, path string, flag int, perm fs.FileMode) (*node, error) {
 	if flag&os.O_CREATE == 0 {
-		e, err := f.find(dir, path)
+		var e entry
+		err := f.find(&e, dir, path)
 		if err != nil {
 			return nil, err
 		}
 		return e.node, f.prepare(e.node, flag)
 	}
-	e, err := f.resolve(dir, path)
+	var e entry
+	err := f.resolve(&e, dir, path)
 	switch {
 	case err != nil:
 	case e.wantDir:
@@ -152,12 +201,13 @@ func (f *FS) prepare(n *node, flag int) error {
 }
 
 func (f *FS) mkdirAll(path string, perm fs.FileMode) error {
-	if _, err := f.resolve(f.root, path); path == "" || errors.Is(err, errEscapes) {
+	if err := f.resolve(new(entry), f.root, path); path == "" || errors.Is(err, errEscapes) {
 		return err
 	}
 	dir := f.root
 	for name := range strings.FieldsFuncSeq(path, func(r rune) bool { return r == '/' }) {
-		e, err := f.entryIn(dir, name)
+		var e entry
+		err := f.lookUp(&e, dir, name)
 		if err == nil && e.node == nil {
 			err = f.create(&e, fs.ModeDir|perm.Perm())
 		}
@@ -176,7 +226,8 @@ func (f *FS) mkdirAll(path string, perm fs.FileMode) error {
 }
 
 func (f *FS) remove(dir *node, path string) error {
-	e, err := f.find(dir, path)
+	var e entry
+	err := f.find(&e, dir, path)
 	switch {
 	case err != nil:
 		return err
@@ -185,14 +236,15 @@ func (f *FS) remove(dir *node, path string) error {
 	case e.node.dir != nil && len(f.children(e.node)) > 0:
 		return syscall.ENOTEMPTY
 	}
-	f.dropLink(e.node)
+	f.dropLink(&e)
 	f.lastSeq++
-	f.enqueue(e.dir, change{kind: removed, node: e.node, dropped: e.name})
+	f.enqueue(e.dir, &change{kind: removed, node: e.node, dropped: e.name})
 	return nil
 }
 
 func (f *FS) link(n, dir *node, path string) error {
-	e, err := f.resolve(dir, path)
+	var e entry
+	err := f.resolve(&e, dir, path)
 	switch {
 	case err != nil:
 		return err
@@ -213,11 +265,11 @@ func (f *FS) link(n, dir *node, path string) error {
 // rename follows rename(2), and with ontoDir unset [os.Rename], which never
 // replaces a directory.
 func (f *FS) rename(oldDir *node, oldPath string, newDir *node, newPath string, ontoDir bool) error {
-	from, err := f.resolve(oldDir, oldPath)
-	if err != nil {
-		return err
+	var from, to entry
+	err := f.resolve(&from, oldDir, oldPath)
+	if err == nil {
+		err = f.resolve(&to, newDir, newPath)
 	}
-	to, err := f.resolve(newDir, newPath)
 	if err == nil {
 		respelled := from.node == to.node && oldPath != newPath
 		err = f.checkRename(&from, &to, ontoDir || respelled)
@@ -227,17 +279,17 @@ func (f *FS) rename(oldDir *node, oldPath string, newDir *node, newPath string, 
 		return err
 	}
 	if to.node != nil {
-		f.dropLink(to.node)
+		f.dropLink(&to)
 	}
 	n.parent, n.name = to.dir, to.name
 	f.lastSeq++
 	if from.dir == to.dir {
-		f.enqueue(to.dir, change{kind: renamed, node: n, dropped: from.name, added: to.name, replaced: to.node})
+		f.enqueue(to.dir, &change{kind: renamed, node: n, dropped: from.name, added: to.name, replaced: to.node})
 		return nil
 	}
 	m := &move{from: from.dir.join(from.name), to: n.path(), into: to.dir}
-	f.enqueue(to.dir, change{kind: movedIn, node: n, added: to.name, replaced: to.node, move: m})
-	f.enqueue(from.dir, change{kind: movedOut, node: n, dropped: from.name, move: m})
+	f.enqueue(to.dir, &change{kind: movedIn, node: n, added: to.name, replaced: to.node, move: m})
+	f.enqueue(from.dir, &change{kind: movedOut, node: n, dropped: from.name, move: m})
 	return nil
 }
 

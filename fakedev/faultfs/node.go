@@ -51,8 +51,9 @@ func (n Node) SetModTime(t time.Time) {
 
 // Lookup finds a name in a directory. It counts as an [OpStat].
 func (n Node) Lookup(name string) (child Node, err error) {
-	err = n.fs.call(Call{Op: OpStat, Name: n.label(name)}, func() error {
-		e, err := n.fs.find(n.node, name)
+	err = n.fs.call(&Call{Op: OpStat, Name: n.label(name)}, func() error {
+		var e entry
+		err := n.fs.find(&e, n.node, name)
 		child = Node{n.fs, e.node}
 		return err
 	})
@@ -62,7 +63,7 @@ func (n Node) Lookup(name string) (child Node, err error) {
 // Open opens the node itself.
 func (n Node) Open(flag int) (file *File, err error) {
 	label := n.label("")
-	err = n.fs.call(Call{Op: openOp(flag), Name: label}, func() error {
+	err = n.fs.call(&Call{Op: openOp(flag), Name: label}, func() error {
 		err := n.fs.prepare(n.node, flag)
 		if err == nil {
 			file = n.fs.newFile(n.node, label, flag)
@@ -79,14 +80,14 @@ func (n Node) OpenAt(name string, flag int, perm fs.FileMode) (*File, error) {
 
 // Truncate is truncate(2).
 func (n Node) Truncate(size int64) error {
-	return n.fs.call(Call{Op: OpTruncate, Name: n.label(""), Length: size}, func() error {
+	return n.fs.call(&Call{Op: OpTruncate, Name: n.label(""), Length: size}, func() error {
 		return n.fs.truncate(n.node, size)
 	})
 }
 
 // ReadDir lists a directory, sorted by name.
 func (n Node) ReadDir() (entries []fs.DirEntry, err error) {
-	err = n.fs.call(Call{Op: OpReadDir, Name: n.label("")}, func() error {
+	err = n.fs.call(&Call{Op: OpReadDir, Name: n.label("")}, func() error {
 		if n.node.dir == nil {
 			return syscall.ENOTDIR
 		}
@@ -98,8 +99,9 @@ func (n Node) ReadDir() (entries []fs.DirEntry, err error) {
 
 // Mkdir is mkdirat(2).
 func (n Node) Mkdir(name string, perm fs.FileMode) (dir Node, err error) {
-	err = n.fs.call(Call{Op: OpMkdir, Name: n.label(name)}, func() error {
-		e, err := n.fs.resolve(n.node, name)
+	err = n.fs.call(&Call{Op: OpMkdir, Name: n.label(name)}, func() error {
+		var e entry
+		err := n.fs.resolve(&e, n.node, name)
 		if err == nil {
 			err = n.fs.create(&e, fs.ModeDir|perm.Perm())
 		}
@@ -111,21 +113,21 @@ func (n Node) Mkdir(name string, perm fs.FileMode) (dir Node, err error) {
 
 // Remove removes a file or an empty directory from a directory.
 func (n Node) Remove(name string) error {
-	return n.fs.call(Call{Op: OpRemove, Name: n.label(name)}, func() error {
+	return n.fs.call(&Call{Op: OpRemove, Name: n.label(name)}, func() error {
 		return n.fs.remove(n.node, name)
 	})
 }
 
 // Rename is renameat(2), which unlike [FS.Rename] may replace an empty directory.
 func (n Node) Rename(name string, newDir Node, newName string) error {
-	return n.fs.call(Call{Op: OpRename, Name: n.label(name), To: newDir.label(newName)}, func() error {
+	return n.fs.call(&Call{Op: OpRename, Name: n.label(name), To: newDir.label(newName)}, func() error {
 		return n.fs.rename(n.node, name, newDir.node, newName, true)
 	})
 }
 
 // Link gives the node another name, in dir.
 func (n Node) Link(dir Node, name string) error {
-	return n.fs.call(Call{Op: OpLink, Name: n.label(""), To: dir.label(name)}, func() error {
+	return n.fs.call(&Call{Op: OpLink, Name: n.label(""), To: dir.label(name)}, func() error {
 		return n.fs.link(n.node, dir.node, name)
 	})
 }

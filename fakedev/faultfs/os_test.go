@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"reflect"
+	"syscall"
 	"testing"
 
 	"github.com/powercut/powercut/fakedev/faultfs"
@@ -36,7 +37,8 @@ func TestAnswersAsOSDoes(t *testing.T) {
 		dir := t.TempDir()
 		root, err := vfs.OS(dir)
 		must(t, err)
-		f := faultfs.New(faultfs.WithProfile(profiles[seed%2]))
+		options := []faultfs.Option{faultfs.WithProfile(profiles[seed%2]), faultfs.WithoutCallLog()}
+		f := faultfs.New(options[:1+seed/2%2]...)
 		host := client{fsys: hostFS{root, dir + "/"}, rng: rand.New(rand.NewPCG(seed, 0))}
 		fake := client{fsys: f, rng: rand.New(rand.NewPCG(seed, 0)), synced: func(fs.FileInfo) {}}
 		for round := range 4 {
@@ -46,7 +48,7 @@ func TestAnswersAsOSDoes(t *testing.T) {
 				}
 			}
 			if f = f.Kill(); round == 1 {
-				f = f.CrashWith(faultfs.CrashConfig{UnsyncedPercent: 100, Seed: seed, Sectors: seed%4 < 2})
+				f = f.CrashWith(faultfs.CrashConfig{UnsyncedPercent: 100, Seed: seed, Sectors: seed%8 < 4})
 			}
 			host.closeAll()
 			fake.fsys, fake.files = f, nil
@@ -55,5 +57,26 @@ func TestAnswersAsOSDoes(t *testing.T) {
 			}
 		}
 		must(t, root.Close())
+	}
+}
+
+func TestExport(t *testing.T) {
+	f := play(t, faultfs.New(), "mkdir d/empty; write d/a x; link d/a b; write gap y 9000; write gap z 0; write none; truncate holes 5000000")
+	dir := t.TempDir() + "/new/folder"
+	must(t, f.Export(dir))
+	root, err := vfs.OS(dir)
+	must(t, err)
+	defer root.Close()
+	wantFiles(t, f, tree(t, root).String())
+	inode := func(name string) *syscall.Stat_t {
+		info, err := root.Stat(name)
+		must(t, err)
+		return info.Sys().(*syscall.Stat_t)
+	}
+	if inode("b").Ino != inode("d/a").Ino || inode("holes").Blocks > 16 {
+		t.Errorf("links or holes were not kept: %+v, %+v", inode("b"), inode("holes"))
+	}
+	if err := faultfs.New().Export(dir); err == nil {
+		t.Error("exported into a folder that is not empty")
 	}
 }

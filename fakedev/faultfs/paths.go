@@ -40,7 +40,7 @@ func (f *FS) OpenFile(name string, flag int, perm fs.FileMode) (vfs.File, error)
 
 // open opens a path below dir, which calls and errors give as label.
 func (f *FS) open(dir *node, name, label string, flag int, perm fs.FileMode) (file *File, err error) {
-	err = f.call(Call{Op: openOp(flag), Name: label}, func() error {
+	err = f.call(&Call{Op: openOp(flag), Name: label}, func() error {
 		n, err := f.openNode(dir, name, flag, perm)
 		if err == nil {
 			file = f.newFile(n, label, flag)
@@ -52,8 +52,9 @@ func (f *FS) open(dir *node, name, label string, flag int, perm fs.FileMode) (fi
 
 // ReadFile is [os.ReadFile].
 func (f *FS) ReadFile(name string) (data []byte, err error) {
-	err = f.call(Call{Op: OpRead, Name: name}, func() error {
-		e, err := f.find(f.root, name)
+	err = f.call(&Call{Op: OpRead, Name: name}, func() error {
+		var e entry
+		err := f.find(&e, f.root, name)
 		if err != nil {
 			return pathError("open", name, err)
 		}
@@ -68,8 +69,9 @@ func (f *FS) ReadFile(name string) (data []byte, err error) {
 
 // withDir makes a call on the directory at a path.
 func (f *FS) withDir(op Op, name string, effect func(*node)) error {
-	return f.call(Call{Op: op, Name: name}, func() error {
-		e, err := f.find(f.root, name)
+	return f.call(&Call{Op: op, Name: name}, func() error {
+		var e entry
+		err := f.find(&e, f.root, name)
 		if err == nil && e.node.dir == nil {
 			err = syscall.ENOTDIR
 		}
@@ -92,8 +94,9 @@ func (f *FS) SyncDir(name string) error { return f.withDir(OpSyncDir, name, f.sy
 
 // Stat is [os.Stat]. The result's Sys method returns an [Inode].
 func (f *FS) Stat(name string) (info fs.FileInfo, err error) {
-	err = f.call(Call{Op: OpStat, Name: name}, func() error {
-		e, err := f.find(f.root, name)
+	err = f.call(&Call{Op: OpStat, Name: name}, func() error {
+		var e entry
+		err := f.find(&e, f.root, name)
 		if err == nil {
 			info = e.node.info(e.name)
 		}
@@ -104,14 +107,14 @@ func (f *FS) Stat(name string) (info fs.FileInfo, err error) {
 
 // MkdirAll is [os.MkdirAll]. Each new directory is a pending name in its parent.
 func (f *FS) MkdirAll(name string, perm fs.FileMode) error {
-	return f.call(Call{Op: OpMkdir, Name: name}, func() error {
+	return f.call(&Call{Op: OpMkdir, Name: name}, func() error {
 		return pathError("mkdir", name, f.mkdirAll(name, perm))
 	})
 }
 
 // Remove is [os.Remove]. A file that is open stays usable.
 func (f *FS) Remove(name string) error {
-	return f.call(Call{Op: OpRemove, Name: name}, func() error {
+	return f.call(&Call{Op: OpRemove, Name: name}, func() error {
 		return pathError("remove", name, f.remove(f.root, name))
 	})
 }
@@ -120,15 +123,16 @@ func (f *FS) Remove(name string) error {
 // at all. Under [Posix], a file that moves between directories is two changes,
 // each made durable by the sync of its own directory.
 func (f *FS) Rename(oldname, newname string) error {
-	return f.call(Call{Op: OpRename, Name: oldname, To: newname}, func() error {
+	return f.call(&Call{Op: OpRename, Name: oldname, To: newname}, func() error {
 		return linkError("rename", oldname, newname, f.rename(f.root, oldname, f.root, newname, false))
 	})
 }
 
 // Link is [os.Link].
 func (f *FS) Link(oldname, newname string) error {
-	return f.call(Call{Op: OpLink, Name: oldname, To: newname}, func() error {
-		e, err := f.find(f.root, oldname)
+	return f.call(&Call{Op: OpLink, Name: oldname, To: newname}, func() error {
+		var e entry
+		err := f.find(&e, f.root, oldname)
 		if err == nil {
 			err = f.link(e.node, f.root, newname)
 		}

@@ -147,9 +147,9 @@ func (f *FS) Calls() []Call {
 }
 
 // call runs effect under the lock, unless a rule or the hook fails the call.
-func (f *FS) call(c Call, effect func() error) error {
+func (f *FS) call(c *Call, effect func() error) error {
 	if w := f.watchers.Load(); w != nil {
-		return f.watched(w, c, func(fault Fault) error {
+		return f.watched(w, *c, func(fault Fault) error {
 			if fault.Err != nil {
 				return fault.Err
 			}

@@ -53,20 +53,22 @@ func (c *change) deletedDir() *node {
 }
 
 // enqueue makes a change in the cache, and leaves it pending in owner.
-func (f *FS) enqueue(owner *node, c change) {
+func (f *FS) enqueue(owner *node, c *change) {
 	c.seq, owner.touched = f.lastSeq, f.lastSeq
-	owner.pending = append(owner.pending, c)
 	f.queued.add(owner)
-	if c.kind == resized {
-		return
+	if c.kind != resized {
+		owner.modTime = f.tick()
+		c.node.touched = c.seq
+		c.node.refs++
+		if c.replaced != nil {
+			c.replaced.refs++
+		}
+		if c.node.dir != nil {
+			f.shortcut = shortcut{}
+		}
+		f.overlay(owner, c)
 	}
-	owner.modTime = f.tick()
-	c.node.touched = c.seq
-	c.node.refs++
-	if c.replaced != nil {
-		c.replaced.refs++
-	}
-	f.overlay(owner, &c)
+	owner.pending = append(owner.pending, *c)
 }
 
 // overlay makes a name change visible in dir.

@@ -47,7 +47,7 @@ func (a *Array[T]) Tag() Tag { return a.tag }
 // Get returns item i for reading. Nil stands for the zero T.
 func (a *Array[T]) Get(i int64) *T {
 	b := a.root
-	if b == nil || i>>a.shift > digitMask {
+	if b == nil || i>>(a.shift&63) > digitMask {
 		return nil
 	}
 	for shift := a.shift; shift > 0; shift -= digitBits {

@@ -1,0 +1,93 @@
+package faultfs_test
+
+import (
+	"io/fs"
+	"os"
+	"strings"
+	"syscall"
+	"testing"
+	"testing/fstest"
+
+	"github.com/powercut/powercut/fakedev/faultfs"
+)
+
+func TestFullDisk(t *testing.T) {
+	const block = faultfs.BlockSize
+	f := faultfs.New(faultfs.WithCapacity(2 * block)).Crash()
+	first, second := open(t, f, "first"), open(t, f, "second")
+	n, err := first.WriteAt(make([]byte, 3*block), 100)
+	if wantErr(t, err, syscall.ENOSPC); n != 2*block-100 {
+		t.Errorf("the short write stored %d bytes", n)
+	}
+	_, err = first.WriteAt([]byte("an overwrite needs no space"), 0)
+	must(t, err)
+
+	must(t, f.Remove("first"))
+	_, err = second.Write([]byte("x"))
+	wantErr(t, err, syscall.ENOSPC)
+	play(t, f, "kill; write second x") // which closes every file
+	must(t, first.Close())
+
+	must(t, second.(*faultfs.File).Allocate(0, 2*block, true))
+	_, err = open(t, f, "third").Write([]byte("x"))
+	wantErr(t, err, syscall.ENOSPC)
+	_, err = second.Write(make([]byte, 2*block))
+	must(t, err)
+	f.SetCapacity(0)
+	play(t, f, "write third x")
+}
+
+func TestSparseFile(t *testing.T) {
+	f := play(t, faultfs.New(), "truncate f 2000000000; write f x 1999999999; sync f; syncdir .; crash")
+	tail := make([]byte, 3)
+	_, err := open(t, f, "f").ReadAt(tail, 2e9-3)
+	must(t, err)
+	if used, _ := f.Usage(); used != faultfs.BlockSize || string(tail) != "\x00\x00x" {
+		t.Errorf("takes %d bytes, and ends in %q", used, tail)
+	}
+	_, err = open(t, f, "f").WriteAt(tail, 1<<63-2)
+	wantErr(t, err, syscall.EFBIG)
+	wantErr(t, open(t, f, "f").Truncate(1<<62), syscall.EFBIG)
+}
+
+func TestRemovedFileCanComeBackWithWhatWasSyncedSince(t *testing.T) {
+	f := play(t, faultfs.New(), "put f old; syncdir .")
+	file := open(t, f, "f")
+	must(t, f.Remove("f"))
+	_, err := file.Write([]byte("new"))
+	must(t, err)
+	must(t, file.Sync())
+	wantFiles(t, f.Crash(), "f=new")
+	wantFiles(t, play(t, f, "syncdir .; crash"), "")
+}
+
+func TestBadNames(t *testing.T) {
+	f := faultfs.New()
+	for _, name := range []string{"", "/f", "../f", "a\x00b", strings.Repeat("x", 256)} {
+		if _, err := f.OpenFile(name, os.O_CREATE, 0o644); err == nil || f.MkdirAll(name, 0o755) == nil {
+			t.Errorf("%q is accepted", name)
+		}
+	}
+	wantFiles(t, f, "")
+}
+
+func TestView(t *testing.T) {
+	f := play(t, faultfs.New(), "mkdir d/e; put d/a hello; syncdir .; syncdir d; crash; write b world; link b d/c")
+	must(t, fstest.TestFS(f.FS(), "b", "d/a", "d/c", "d/e"))
+	_, err := f.FS().Open("missing")
+	wantErr(t, err, fs.ErrNotExist)
+}
+
+func TestProfileText(t *testing.T) {
+	for _, want := range profiles {
+		text, err := want.MarshalText()
+		must(t, err)
+		got := faultfs.Profile(9)
+		if must(t, got.UnmarshalText(text)); got != want {
+			t.Errorf("%s is read as %v", text, got)
+		}
+	}
+	if err := new(faultfs.Profile).UnmarshalText([]byte("xfs")); err == nil || !strings.Contains(err.Error(), "posix or ext4") {
+		t.Errorf("xfs: %v", err)
+	}
+}
