@@ -27,9 +27,10 @@ type Env struct {
 	// The workload uses objects 0 to Objects-1, each of ObjectSize bytes.
 	Objects, ObjectSize int
 	// LogSize, in bytes, and SpareBlocks, in objects, ask the store to run in
-	// little space, so that it soon has to reuse some. Either is 0 for the
-	// store's usual layout. A store may ignore them.
-	LogSize, SpareBlocks int
+	// little space, so that it soon has to reuse some. CompactAfter asks it to
+	// start background work after that many changes. Each is 0 for the store's
+	// usual setting, and a store may ignore them.
+	LogSize, SpareBlocks, CompactAfter int
 
 	// Ready reports the end of recovery: nil, or why the store cannot start.
 	Ready func(error)

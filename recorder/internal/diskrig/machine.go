@@ -78,7 +78,8 @@ func (m *Machine) Boot() {
 	}
 	env := block.Env{
 		Queue: m.disk.Queue(), Device: m.disk.Info(), Config: m.cfg.Number,
-		Objects: w.Objects, ObjectSize: w.ObjectSize, LogSize: w.LogSize, SpareBlocks: w.SpareBlocks,
+		Objects: w.Objects, ObjectSize: w.ObjectSize,
+		LogSize: w.LogSize, SpareBlocks: w.SpareBlocks, CompactAfter: w.CompactAfter,
 		Fatal: stop,
 		Ready: func(err error) {
 			if err != nil {

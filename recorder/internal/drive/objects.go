@@ -24,7 +24,9 @@ type object struct {
 	exists bool            // newest is a write
 	// stable is where a rollback may go: a version that this instance stabilized.
 	stable histories.Entry
-	synced []histories.Entry // waiting to be stabilized, oldest first
+	// unstable is the last few writes that were acknowledged and are not stable,
+	// and synced the last few that can be stabilized. Both are oldest first.
+	unstable, synced []histories.Entry
 	// spent is the seq up to which no version can or need be stabilized.
 	spent  uint64
 	queued bool // in objects.ripe
@@ -136,7 +138,7 @@ func (t *objects) completed(r *Request, answer *histories.Event) {
 			t.rollbacks--
 		}
 		for _, e := range r.Entries {
-			t.all[e.Obj].settled(r.Op, e, ok)
+			t.settled(r.Op, e, ok)
 		}
 	case histories.Read:
 		t.all[r.Obj].inFlight--
@@ -167,6 +169,9 @@ func (t *objects) changed(r *Request, status histories.Status) {
 		o.newest, o.exists = e, r.Op != histories.Delete
 	}
 	if r.Op != histories.Delete {
+		if t.twoPhase() {
+			o.unstable = o.keep(o.unstable, e)
+		}
 		t.written(e)
 		return
 	}
@@ -191,19 +196,9 @@ func (t *objects) written(e histories.Entry) {
 	}
 }
 
-// maxSynced bounds the versions of one object that a stabilize chooses among.
-const maxSynced = 4
-
 func (t *objects) ripen(e histories.Entry) {
 	o := &t.all[e.Obj]
-	if e.Seq <= o.spent || len(o.synced) > 0 && e.Seq < o.synced[len(o.synced)-1].Seq {
-		return
-	}
-	if len(o.synced) == maxSynced {
-		o.synced = slices.Delete(o.synced, 0, 1)
-	}
-	o.synced = append(o.synced, e)
-	if !o.queued {
+	if o.synced = o.keep(o.synced, e); len(o.synced) > 0 && !o.queued {
 		o.queued = true
 		t.ripe = append(t.ripe, int(e.Obj))
 	}
@@ -229,7 +224,8 @@ func (t *objects) recovered(obj uint64, answer *histories.Event) {
 }
 
 // settled notes the end of a stabilize or rollback.
-func (o *object) settled(op histories.Op, e histories.Entry, ok bool) {
+func (t *objects) settled(op histories.Op, e histories.Entry, ok bool) {
+	o := &t.all[e.Obj]
 	o.inFlight--
 	o.rollingBack = false
 	switch {
@@ -237,14 +233,32 @@ func (o *object) settled(op histories.Op, e histories.Entry, ok bool) {
 		o.unsure = true
 	case op == histories.Rollback:
 		o.newest, o.version = e, e.Version
-		o.spend(o.seq)
+		above := func(v histories.Entry) bool { return v.Obj == e.Obj && v.Seq > e.Seq }
+		o.discard(above)
+		t.unsynced = slices.DeleteFunc(t.unsynced, above)
 	case e.Seq > o.spent:
 		o.stable = e
 		o.spend(e.Seq)
 	}
 }
 
+// keep adds a version to one of the object's short lists, if it is the newest there.
+func (o *object) keep(list []histories.Entry, e histories.Entry) []histories.Entry {
+	const most = 4
+	if e.Seq <= o.spent || len(list) > 0 && e.Seq < list[len(list)-1].Seq {
+		return list
+	}
+	if len(list) == most {
+		list = slices.Delete(list, 0, 1)
+	}
+	return append(list, e)
+}
+
 func (o *object) spend(seq uint64) {
 	o.spent = max(o.spent, seq)
-	o.synced = slices.DeleteFunc(o.synced, func(e histories.Entry) bool { return e.Seq <= o.spent })
+	o.discard(func(e histories.Entry) bool { return e.Seq <= o.spent })
+}
+
+func (o *object) discard(gone func(histories.Entry) bool) {
+	o.unstable, o.synced = slices.DeleteFunc(o.unstable, gone), slices.DeleteFunc(o.synced, gone)
 }

@@ -106,7 +106,12 @@ func (d *driver) request(s *workload.Step) *Request {
 	case workload.Rollback:
 		r.Op = histories.Rollback
 		for _, obj := range s.Objs {
-			r.Entries = append(r.Entries, d.objects.all[obj].stable)
+			o := &d.objects.all[obj]
+			target := o.stable
+			if s.Lag > 0 && s.Lag < len(o.unstable) {
+				target = o.unstable[len(o.unstable)-1-s.Lag]
+			}
+			r.Entries = append(r.Entries, target)
 		}
 		return r
 	case workload.Delete:

@@ -1,8 +1,8 @@
 package drive
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -34,11 +34,6 @@ type Captured struct {
 	Lost  []int // the indexes of what its power cut took
 }
 
-// Outcome is what a run's events do not say.
-type Outcome struct {
-	DeviceCalls uint64
-}
-
 // watchdogTicks is how many looks at an unchanged run make up the spin limit.
 // Looks are counted, rather than time, so that a debugger's pause is one look.
 const watchdogTicks = 20
@@ -46,20 +41,21 @@ const watchdogTicks = 20
 // cleanupGrace is how long an interrupted run gets to free its machine.
 const cleanupGrace = 5 * time.Second
 
-// Run records a run, from its first event to its end. An error means that it
-// could not; whatever the store does is an event, and not an error.
+// Run records a run, from its first event to its end, and counts its device
+// calls. An error means that it could not record; whatever the store does is an
+// event, and not an error.
 //
 // After an abort, the store's goroutines may still be running.
-func Run(ctx context.Context, plan Plan, sink Sink) (Outcome, error) {
+func Run(ctx context.Context, plan Plan, sink Sink) (deviceCalls uint64, err error) {
 	d := &driver{Plan: plan, log: &log{sink: sink}, dice: workload.NewDice(plan.Seed)}
 	d.objects = objects{Semantics: plan.Semantics, perObject: plan.Workload.PerObject, all: make([]object, plan.Workload.Objects)}
 	d.machine = plan.NewMachine(d, d.dice)
 
-	var outcome Outcome
+	var calls uint64
 	finished := make(chan error, 1)
 	go func() {
 		defer func() { // also when the store ends this goroutine
-			outcome.DeviceCalls = d.machine.DeviceCalls()
+			calls = d.machine.DeviceCalls()
 			finished <- d.machine.Close()
 		}()
 		d.run()
@@ -77,14 +73,14 @@ func Run(ctx context.Context, plan Plan, sink Sink) (Outcome, error) {
 			if err != nil {
 				d.log.stop(err)
 			}
-			return outcome, errors.Join(d.log.end(), context.Cause(ctx))
+			return calls, cmp.Or(context.Cause(ctx), d.log.end())
 		case <-ctx.Done():
 			d.log.stop(context.Cause(ctx))
 			select {
 			case <-finished:
 			case <-time.After(cleanupGrace):
 			}
-			return Outcome{}, context.Cause(ctx)
+			return 0, context.Cause(ctx)
 		case <-ticks:
 			if still++; d.log.beats.Load() != seen {
 				seen, still = d.log.beats.Load(), 0
@@ -92,5 +88,5 @@ func Run(ctx context.Context, plan Plan, sink Sink) (Outcome, error) {
 		}
 	}
 	detail := lines(fmt.Sprintf("the store kept control for %v without returning", plan.SpinLimit), d.log.stuck(), stack.All())
-	return Outcome{}, d.log.end(histories.Event{Type: histories.Abort, Reason: histories.Hang, Detail: detail})
+	return 0, d.log.end(histories.Event{Type: histories.Abort, Reason: histories.Hang, Detail: detail})
 }

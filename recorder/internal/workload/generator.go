@@ -107,7 +107,7 @@ func (g *Generator) fill(s *Step, action Action) {
 		s.Sync = chance(g.rng, w.Synced)
 	case action == Read && onDisk && !chance(g.rng, w.FullRead):
 		s.Offset, s.Length = g.granules(0)
-	case action == Stabilize && chance(g.rng, 25):
+	case action == Stabilize && chance(g.rng, 25), action == Rollback && chance(g.rng, w.PartialRollback):
 		s.Lag = 1 + g.rng.IntN(2)
 	case action == Crash:
 		s.Cut = Cut{Survival: w.Survival, Scatter: chance(g.rng, w.Scatter)}

@@ -19,10 +19,11 @@ var Knobs = []Knob{
 	both("max-inflight", "operations in flight", 1, 1024, func(w *Workload) *int { return &w.MaxInflight }),
 	both("per-object", "operations in flight on one object", 1, 64, func(w *Workload) *int { return &w.PerObject }),
 	both("objects", "objects, or keys", 1, 100_000, func(w *Workload) *int { return &w.Objects }),
-	both("object-size", "bytes an object", 4*Granule, 1<<20, func(w *Workload) *int { return &w.ObjectSize }).in(Granule).onlyOn(Disk),
+	both("object-size", "bytes an object", 4*Granule, 512<<10, func(w *Workload) *int { return &w.ObjectSize }).in(Granule).onlyOn(Disk),
 	both("value-size", "bytes in the largest write or value; on a disk 0 is the object's size", 0, 1<<20, func(w *Workload) *int { return &w.ValueSize }).in(recordSize),
 	both("log-size", "bytes of journal to ask for; 0 is the store's usual size", 0, 1<<30, func(w *Workload) *int { return &w.LogSize }).in(Granule).onlyOn(Disk),
 	both("spare-blocks", "data blocks to ask for beyond one an object; 0 is the store's usual room", 0, 1024, func(w *Workload) *int { return &w.SpareBlocks }).onlyOn(Disk),
+	both("compact-after", "changes to ask the store to gather before background work; 0 is its usual number", 0, 1<<20, func(w *Workload) *int { return &w.CompactAfter }).onlyOn(Disk),
 
 	weight("wait", "letting one event happen", func(w *Workload) *int { return &w.Weights.Wait }),
 	weight("write", "a write or put", func(w *Workload) *int { return &w.Weights.Write }),
@@ -38,6 +39,7 @@ var Knobs = []Knob{
 
 	percent("full-read", "reads that take the whole object", func(w *Workload) *int { return &w.FullRead }).onlyOn(Disk),
 	percent("full-write", "writes that cover the whole object", func(w *Workload) *int { return &w.FullWrite }).onlyOn(Disk),
+	percent("partial-rollback", "rollbacks that keep some unstable versions", func(w *Workload) *int { return &w.PartialRollback }).onlyOn(Disk),
 	percent("synced", "puts and deletes that ask to be synced", func(w *Workload) *int { return &w.Synced }).onlyOn(Filesystem),
 	percent("recovery-cut", "opens and clean closes that an outage or error interrupts", func(w *Workload) *int { return &w.RecoveryCut }),
 	percent("scatter", "power cuts that tear at any sector", func(w *Workload) *int { return &w.Scatter }),

@@ -61,7 +61,9 @@ type Step struct {
 	Offset int   `json:"offset,omitzero"`
 	Length int   `json:"length,omitzero"` // 0 reads the whole object
 	Sync   bool  `json:"sync,omitzero"`
-	Lag    int   `json:"lag,omitzero"` // newest synced versions that a stabilize leaves out
+	// Lag is how many of the newest versions a stabilize leaves unstable, or a
+	// rollback drops. With 0 either takes all that it can.
+	Lag int `json:"lag,omitzero"`
 
 	Cut   Cut    `json:"cut,omitzero"`
 	Fault Faults `json:"fault,omitzero"`

@@ -48,4 +48,6 @@ func drawSwarm(w *Workload, m Medium, rng *rand.Rand) {
 	w.FullWrite = pick(0, 5, 20, 50)
 	w.LogSize = w.ObjectSize * pick(0, 2, 2, 4, 8)
 	w.SpareBlocks = pick(0, 1, 2, 2, 4)
+	w.CompactAfter = pick(1, 1, 2, 4, 8, 32)
+	w.PartialRollback = pick(0, 30, 60)
 }

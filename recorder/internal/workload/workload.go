@@ -13,7 +13,7 @@ import (
 const Granule = device.SectorSize
 
 // recordSize is the unit of a value.
-const recordSize = 32
+const recordSize = histories.RecordSize
 
 // DrawnSurvival is the [Workload.Survival] with which each power cut draws its own.
 const DrawnSurvival = -1
@@ -29,24 +29,26 @@ const (
 
 // Workload is every setting that shapes a run. [Knobs] explains each number.
 type Workload struct {
-	Steps       int `json:"steps"`
-	MaxInflight int `json:"max_inflight"`
-	PerObject   int `json:"per_object"`
-	Objects     int `json:"objects"`
-	ObjectSize  int `json:"object_size,omitzero"`
-	ValueSize   int `json:"value_size,omitzero"`
-	LogSize     int `json:"log_size,omitzero"`
-	SpareBlocks int `json:"spare_blocks,omitzero"`
+	Steps        int `json:"steps"`
+	MaxInflight  int `json:"max_inflight"`
+	PerObject    int `json:"per_object"`
+	Objects      int `json:"objects"`
+	ObjectSize   int `json:"object_size,omitzero"`
+	ValueSize    int `json:"value_size,omitzero"`
+	LogSize      int `json:"log_size,omitzero"`
+	SpareBlocks  int `json:"spare_blocks,omitzero"`
+	CompactAfter int `json:"compact_after,omitzero"`
 
 	Weights Weights `json:"weights"`
 
-	FullRead    int `json:"full_read,omitzero"`
-	FullWrite   int `json:"full_write,omitzero"`
-	Synced      int `json:"synced,omitzero"`
-	RecoveryCut int `json:"recovery_cut,omitzero"`
-	Ambush      int `json:"ambush,omitzero"`
-	Survival    int `json:"survival"`
-	Scatter     int `json:"scatter,omitzero"`
+	FullRead        int `json:"full_read,omitzero"`
+	FullWrite       int `json:"full_write,omitzero"`
+	PartialRollback int `json:"partial_rollback,omitzero"`
+	Synced          int `json:"synced,omitzero"`
+	RecoveryCut     int `json:"recovery_cut,omitzero"`
+	Ambush          int `json:"ambush,omitzero"`
+	Survival        int `json:"survival"`
+	Scatter         int `json:"scatter,omitzero"`
 
 	Faults Faults `json:"faults,omitzero"`
 }

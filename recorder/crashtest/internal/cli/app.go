@@ -1,0 +1,105 @@
+// Package cli is record's command line, for any set of stores. It is where the
+// recorder meets the checker: it hands the one to the other as a function.
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/powercut/powercut/checker"
+	"github.com/powercut/powercut/checker/report"
+	"github.com/powercut/powercut/histories"
+	"github.com/powercut/powercut/recorder/internal/job"
+	"github.com/powercut/powercut/recorder/internal/program"
+	"github.com/powercut/powercut/recorder/internal/worker"
+)
+
+// App is a record program.
+type App struct {
+	Name   string
+	Stores job.Stores
+	Random int // how many random seeds a sweep has by default
+	Launch worker.Launch
+	// Replay gives [histories.Origin.Replay], for a store with that command or none.
+	Replay         func(exec string) []string
+	Stdout, Stderr io.Writer
+}
+
+// Run carries out a command line, and returns the path of the folder or history
+// that it wrote, if it wrote one.
+func (a *App) Run(ctx context.Context, args []string) (string, error) {
+	o, err := a.parse(args)
+	switch {
+	case err != nil:
+		return "", fmt.Errorf("%w (see %s --help)", err, a.Name)
+	case o.help:
+		_, err = io.WriteString(a.Stdout, a.help())
+		return "", err
+	case o.version:
+		_, err = fmt.Fprintf(a.Stdout, "powercut %s %s (history format %d)\n", a.Name, histories.Build(), histories.Format)
+		return "", err
+	case o.replay != "":
+		return a.replay(ctx, o)
+	case o.shrink != "":
+		return a.shrink(ctx, o)
+	}
+	return a.record(ctx, o)
+}
+
+// Judge is the checker, as the recorder may know it.
+func Judge(path string) job.Finding {
+	file, err := histories.Open(path)
+	if err != nil {
+		return job.Finding{}
+	}
+	defer file.Close()
+	result := checker.Check(file, checker.Options{})
+	if result.Verdict != checker.Violated {
+		return job.Finding{}
+	}
+	v := result.Violations[0]
+	finding := job.Finding{Rule: string(v.Rule), Cause: v.Cause, Position: v.Position}
+	if v.Outage != 0 {
+		finding.Position = v.Outage
+	}
+	return finding
+}
+
+// printf prints a result. Text from a store or a file stays text.
+func (a *App) printf(format string, args ...any) {
+	fmt.Fprint(a.Stdout, report.Harmless(fmt.Sprintf(format, args...)))
+}
+
+func (a *App) listener(o *options) job.Listener {
+	if !o.trace {
+		return job.Listener{}
+	}
+	return job.Listener{Trace: func(line string) { a.printf("%s\n", line) }}
+}
+
+func (a *App) remote() (job.Runner, error) { return worker.New(a.Launch) }
+
+// local is a runner in this process, with a scratch folder of its own.
+type local struct{ job.Local }
+
+func (a *App) local() (job.Runner, error) {
+	scratch, err := os.MkdirTemp("", "powercut-")
+	return local{job.Local{Stores: a.Stores, Judge: Judge, Scratch: scratch}}, err
+}
+
+func (l local) Close() error { return os.RemoveAll(l.Scratch) }
+
+// probe gives up early on a program that cannot be tested at all.
+func probe(ctx context.Context, command string, o *options) error {
+	if command == "" {
+		return nil
+	}
+	scratch, err := os.MkdirTemp("", "powercut-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(scratch)
+	return program.Probe(ctx, command, scratch, o.timeout)
+}

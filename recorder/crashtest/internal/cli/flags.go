@@ -1,0 +1,186 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/powercut/powercut/fakedev/faultfs"
+	"github.com/powercut/powercut/histories"
+	"github.com/powercut/powercut/recorder/internal/sweep"
+	"github.com/powercut/powercut/recorder/internal/workload"
+)
+
+const usage = `%[1]s runs seeded workloads against a store, cuts the power, and writes a
+history for each seed. It only observes: check gives the verdicts.
+
+Usage:
+  %[1]s [flags]
+
+Flags:
+%[2]s
+Workload:
+%[3]s
+Examples:
+  %[1]s                          48 fixed and 152 random seeds, into runs/latest
+  %[1]s --seed 17 -v             one seed, traced, in this process
+  %[1]s --swarm --duration 30m   ever new workloads, for a nightly run
+  %[1]s --shard 0/4 -o shard-0   a quarter of the sweep
+  %[1]s --exec 'python3 adapter.py' --commit immediate     any program, through FUSE
+  %[1]s --shrink runs/latest/seed-17.msgpack -o small      cut a failure down
+
+Exit status:
+  0  every history was written, even those in which the store died
+  2  wrong usage, or it could not record
+`
+
+const maxJobs = 1024
+
+// options is a parsed command line.
+type options struct {
+	set *pflag.FlagSet
+
+	dir            string
+	seed           uint64
+	seeds          sweep.Range
+	random, config int
+	shard          sweep.Shard
+	jobs           int
+	duration       time.Duration
+	timeout        time.Duration
+	trace          bool
+
+	target, exec string
+	commit       histories.Commit
+	floors       histories.Floors
+	profile      faultfs.Profile
+	lying        bool
+	choices      workload.Choices
+
+	replay, shrink string
+	help, version  bool
+}
+
+func (a *App) sweepFlags(o *options) *pflag.FlagSet {
+	o.seeds, o.shard = sweep.Range{First: 1, Last: sweep.DefaultFixed}, sweep.Shard{Count: 1}
+	f := newFlagSet()
+	f.StringVarP(&o.dir, "output", "o", "", "write to `DIR` (default: a new runs/<time>/, linked as runs/latest)")
+	f.Uint64Var(&o.seed, "seed", 0, "run only seed `N`, in this process, for a debugger")
+	f.Var(&o.seeds, "seeds", "the fixed seeds; alone, it turns the random ones off")
+	f.IntVar(&o.random, "random", a.Random, "run `N` random seeds after the fixed ones")
+	f.IntVar(&o.config, "config", 0, "run configuration `N` (default: the seed modulo their number)")
+	f.Var(&o.shard, "shard", "run part I of N, counting from 0")
+	f.IntVarP(&o.jobs, "jobs", "j", runtime.GOMAXPROCS(0), "run `N` seeds at once")
+	f.DurationVar(&o.duration, "duration", 0, "begin no seed after `TIME`; alone, run random seeds until then.\nWith --shrink, how long to search (default 1m)")
+	f.DurationVar(&o.timeout, "timeout", 10*time.Second, "a store that is silent for `TIME` has hung; 0 waits for ever")
+	f.BoolVarP(&o.trace, "trace", "v", false, "print each operation, device call and loss, one seed at a time")
+	f.StringVar(&o.target, "target", "", "test the store `NAME`: "+strings.Join(a.Stores.Names(), ", ")+" (default: the first)")
+	f.StringVar(&o.exec, "exec", "", "test the program that the shell `COMMAND` starts, through FUSE")
+	f.TextVar(&o.commit, "commit", histories.CommitSync, "when an --exec store has synced a change: `immediate|sync`")
+	f.Var(&o.floors, "floor", "what the store promises to keep: KIND is power, kill or restart;\nMARK is durable, synced or acked (repeatable)")
+	f.TextVar(&o.profile, "fs", faultfs.Posix, "what the filesystem keeps: `posix|ext4`")
+	f.BoolVar(&o.lying, "lying-disk", false, "the device acknowledges syncs without doing them")
+	f.StringVar(&o.replay, "replay", "", "run the history in `FILE` again, and say if it came out the same")
+	f.StringVar(&o.shrink, "shrink", "", "cut the failing history in `FILE` down to a few operations")
+	f.BoolVar(&o.version, "version", false, "print the versions of the program and the format")
+	f.BoolVarP(&o.help, "help", "h", false, "print this help")
+	return f
+}
+
+func workloadFlags(o *options) *pflag.FlagSet {
+	o.choices.Knobs = map[string]int{}
+	f := newFlagSet()
+	f.BoolVar(&o.choices.Swarm, "swarm", false, "the seed draws each of these that is not given")
+	for _, k := range workload.Knobs {
+		f.Func(k.Flag, fmt.Sprintf("`N`: %s (%s)", k.Help, k.Defaults()), func(text string) error {
+			value, err := strconv.Atoi(text)
+			if err != nil {
+				return errors.New("want a whole number")
+			}
+			o.choices.Knobs[k.Flag] = value
+			return k.Check(value)
+		})
+	}
+	f.TextVar(&o.choices.Faults, "faults", workload.Faults(0), "inject the errors in `LIST`: read, write, fsync, eio (those three), enospc")
+	return f
+}
+
+func newFlagSet() *pflag.FlagSet {
+	f := pflag.NewFlagSet("", pflag.ContinueOnError)
+	f.SortFlags = false
+	f.SetOutput(io.Discard)
+	return f
+}
+
+func (a *App) help() string {
+	const width = 110
+	// pflag shows a value for a switch, and repeats a placeholder in the help that names it.
+	const switchValue = "[=true|false]"
+	tidy := strings.NewReplacer(switchValue, strings.Repeat(" ", len(switchValue)), " N: ", " ")
+	return tidy.Replace(fmt.Sprintf(usage, a.Name,
+		a.sweepFlags(new(options)).FlagUsagesWrapped(width), workloadFlags(new(options)).FlagUsagesWrapped(width)))
+}
+
+func (a *App) parse(args []string) (*options, error) {
+	o := new(options)
+	o.set = a.sweepFlags(o)
+	o.set.AddFlagSet(workloadFlags(o))
+	if err := o.set.Parse(args); err != nil {
+		return nil, err
+	}
+	if o.help || o.version {
+		return o, nil
+	}
+	return o, o.check()
+}
+
+func (o *options) given(flag string) bool { return o.set.Changed(flag) }
+
+func (o *options) check() error {
+	for _, flag := range []string{"output", "target", "exec", "replay", "shrink"} {
+		if o.given(flag) && o.set.Lookup(flag).Value.String() == "" {
+			return fmt.Errorf("--%s needs a value that is not empty", flag)
+		}
+	}
+	for _, pair := range [][2]string{
+		{"seed", "seeds"}, {"seed", "random"}, {"seed", "shard"}, {"seed", "duration"},
+		{"target", "exec"}, {"replay", "shrink"}, {"replay", "duration"}, {"shrink", "trace"},
+	} {
+		if o.given(pair[0]) && o.given(pair[1]) {
+			return fmt.Errorf("--%s does not go with --%s", pair[0], pair[1])
+		}
+	}
+	switch {
+	case o.set.NArg() > 0:
+		return fmt.Errorf("unexpected argument %q: the folder goes after -o, and a command in quotes after --exec", o.set.Arg(0))
+	case o.random < 0 || o.random > sweep.MaxSeeds:
+		return fmt.Errorf("--random must be from 0 to %d", sweep.MaxSeeds)
+	case o.jobs < 1 || o.jobs > maxJobs:
+		return fmt.Errorf("--jobs must be from 1 to %d", maxJobs)
+	case o.timeout < 0:
+		return errors.New("--timeout must not be negative")
+	case o.given("duration") && o.duration <= 0:
+		return errors.New("--duration must be more than 0")
+	case o.replay != "" || o.shrink != "":
+		return o.checkRerun()
+	case o.given("commit") && o.exec == "":
+		return errors.New("--commit is for --exec: any other store declares its own")
+	}
+	return nil
+}
+
+func (o *options) checkRerun() (err error) {
+	o.set.Visit(func(f *pflag.Flag) {
+		if !slices.Contains([]string{"replay", "shrink", "output", "exec", "trace", "timeout", "duration", "jobs"}, f.Name) {
+			err = fmt.Errorf("--%s does not go with --replay or --shrink, which take the run from the history's header", f.Name)
+		}
+	})
+	return err
+}

@@ -1,0 +1,137 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/powercut/powercut/histories"
+	"github.com/powercut/powercut/recorder"
+	"github.com/powercut/powercut/recorder/internal/job"
+	"github.com/powercut/powercut/recorder/internal/sweep"
+	"github.com/powercut/powercut/recorder/internal/workload"
+)
+
+// record runs a sweep, and returns its folder.
+func (a *App) record(ctx context.Context, o *options) (string, error) {
+	store, err := a.store(o)
+	if err != nil {
+		return "", err
+	}
+	s := &sweep.Sweep{
+		Dir: o.dir, Seeds: o.sweepSeeds(len(store.Configs)), Shard: o.shard, Spec: a.specs(store, o),
+		Jobs: o.jobs, NewRunner: a.remote, Timeout: o.timeout, Duration: o.duration, Trace: a.listener(o).Trace,
+	}
+	if o.given("seed") {
+		s.NewRunner = a.local
+	}
+	if o.trace {
+		s.Jobs = 1
+	}
+	if s.Dir == "" {
+		if s.Dir, err = sweep.NewFolder(); err == nil {
+			err = sweep.LinkLatest(s.Dir)
+		}
+		if err != nil {
+			return "", fmt.Errorf("cannot make the run's folder (-o names another): %w", err)
+		}
+	}
+
+	var bar progress
+	var aborted []uint64
+	s.Begin = func(planned int) error {
+		bar = a.newProgress(planned, o)
+		return probe(ctx, store.Exec, o)
+	}
+	s.Done = func(spec job.Spec, counts job.Counts) {
+		bar.advance(func() { a.printf("seed %d (%s): %v\n", *spec.Seed, spec.Config, counts) })
+		if counts.Abort != "" {
+			aborted = append(aborted, *spec.Seed)
+		}
+	}
+	start := time.Now()
+	written, err := s.Run(ctx)
+	bar.close()
+	if err != nil {
+		if written > 0 {
+			err = fmt.Errorf("%w\n%s has only part of the sweep, so check will not pass it", err, s.Dir)
+		}
+		return "", err
+	}
+	a.printf("recorded %s in %s in %v\n", plural(written, "history", "histories"), s.Dir, time.Since(start).Round(time.Millisecond))
+	if len(aborted) > 0 {
+		a.printf("%s ended in an abort: %s\n", plural(len(aborted), "seed", "seeds"), someOf(aborted))
+	}
+	return s.Dir, nil
+}
+
+// store returns the store that the flags name, if they suit it.
+func (a *App) store(o *options) (store job.Store, err error) {
+	switch {
+	case o.exec != "":
+		store, err = job.NewStore(recorder.Program{Command: o.exec, Commit: o.commit})
+	case len(a.Stores) == 0:
+		err = errors.New("this program has no store of its own, so it needs --exec")
+	default:
+		store, err = a.Stores.Named(cmp.Or(o.target, a.Stores[0].Name))
+	}
+	if err == nil && store.Medium == workload.Disk && o.given("fs") {
+		err = fmt.Errorf("--fs does not apply to %s, which runs on a block device", store.Name)
+	}
+	if err != nil {
+		return store, err
+	}
+	return store, cmp.Or(store.CheckConfig(o.config), o.choices.Validate(store.Medium))
+}
+
+func (o *options) sweepSeeds(configs int) sweep.Seeds {
+	seeds := sweep.Seeds{Fixed: o.seeds, Random: o.random, Configs: configs}
+	switch {
+	case o.given("seed"):
+		seeds.Fixed, seeds.Random = sweep.Range{First: o.seed, Last: o.seed}, 0
+	case o.given("random"):
+	case o.given("seeds"):
+		seeds.Random = 0
+	case o.given("duration"):
+		seeds.Random = sweep.MaxSeeds
+	}
+	return seeds
+}
+
+// specs returns what each seed of the sweep runs.
+func (a *App) specs(store job.Store, o *options) func(seed uint64) job.Spec {
+	base := job.Spec{Floors: histories.Floors{
+		Power:   cmp.Or(o.floors.Power, store.Floors.Power),
+		Kill:    cmp.Or(o.floors.Kill, store.Floors.Kill),
+		Restart: cmp.Or(o.floors.Restart, store.Floors.Restart),
+	}}
+	base.Build, base.Replay = histories.Build(), a.Replay(store.Exec)
+	base.Profile, base.LyingDisk, base.Swarm = o.profile, o.lying, o.choices.Swarm
+	return func(seed uint64) job.Spec {
+		spec, config := base, int(seed%uint64(len(store.Configs)))
+		if o.given("config") {
+			config = o.config
+		}
+		store.Configure(&spec, config)
+		spec.Seed, spec.Workload = &seed, o.choices.Workload(store.Medium, seed)
+		return spec
+	}
+}
+
+func plural(n int, one, many string) string {
+	if n == 1 {
+		return "1 " + one
+	}
+	return fmt.Sprintf("%d %s", n, many)
+}
+
+func someOf(seeds []uint64) string {
+	const most = 20
+	text := fmt.Sprint(seeds[:min(len(seeds), most)])
+	if text = text[1 : len(text)-1]; len(seeds) > most {
+		text += " ..."
+	}
+	return text
+}

@@ -1,0 +1,149 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+
+	"al.essio.dev/pkg/shellescape"
+
+	"github.com/powercut/powercut/checker"
+	"github.com/powercut/powercut/histories"
+	"github.com/powercut/powercut/recorder/internal/job"
+	"github.com/powercut/powercut/recorder/internal/sweep"
+	"github.com/powercut/powercut/recorder/internal/workload"
+)
+
+// rerun is what it takes to run a history again.
+type rerun struct {
+	spec   job.Spec
+	medium workload.Medium
+	dir    string
+	runner job.Runner
+}
+
+// prepare reads the run from a history's header. It never runs a command on the
+// file's word alone: histories are passed around, and are only data.
+func (a *App) prepare(ctx context.Context, path string, o *options) (r rerun, err error) {
+	if r.spec, err = job.ReadSpec(path); err != nil {
+		return r, fmt.Errorf("%s: %w", path, err)
+	}
+	spec := &r.spec
+	switch {
+	case o.exec != "" && spec.Exec == "":
+		return r, fmt.Errorf("%s was not recorded with --exec", path)
+	case o.exec != "":
+		spec.Store, spec.Exec = o.exec, o.exec
+	case spec.Exec != "" && !slices.ContainsFunc(a.Stores, func(s job.Store) bool { return s.Exec == spec.Exec }):
+		return r, fmt.Errorf("%s was recorded from a program, and a command is never run on a file's word alone. If you trust it, add\n  --exec %s", path, shellescape.Quote(spec.Exec))
+	}
+	store, err := a.Stores.For(*spec)
+	if err != nil {
+		return r, fmt.Errorf("%s: %w", path, err)
+	}
+	spec.Build, spec.Replay, r.medium = histories.Build(), a.Replay(spec.Exec), store.Medium
+	if err := probe(ctx, spec.Exec, o); err != nil {
+		return r, err
+	}
+	if r.dir = o.dir; r.dir == "" {
+		r.dir, err = sweep.NewFolder()
+	} else {
+		err = os.MkdirAll(r.dir, 0o777)
+	}
+	if err == nil {
+		r.runner, err = a.remote()
+	}
+	return r, err
+}
+
+// replay runs a history again, and returns the path of the new one.
+func (a *App) replay(ctx context.Context, o *options) (path string, err error) {
+	r, err := a.prepare(ctx, o.replay, o)
+	if err != nil {
+		return "", err
+	}
+	defer func() { err = errors.Join(err, r.runner.Close()) }()
+	draft := sweep.NewDraft(filepath.Join(r.dir, sweep.FileName(*r.spec.Seed)))
+	defer draft.Discard()
+	result, err := r.runner.Run(ctx, draft.Job(r.spec, o.timeout), a.listener(o))
+	if err != nil {
+		return "", err
+	}
+	difference, err := firstDifference(o.replay, draft.Path())
+	if err != nil {
+		return "", err
+	}
+	if path, err = draft.Publish(); path == "" {
+		return "", err // with a path, the only error is that it took another name
+	}
+
+	a.printf("seed %d (%s): %v\n", *r.spec.Seed, r.spec.Config, result.Counts)
+	if difference == "" {
+		a.printf("the replay came out the same, in all %d events\n", result.Counts.Events)
+	} else {
+		a.printf("the replay differs %s\n", difference)
+		if r.medium == workload.Filesystem {
+			a.printf("a seed cannot fix how a store's goroutines or threads are scheduled\n")
+		}
+	}
+	a.printf("verdict: was %s, now %s\nkept as %s\n", verdict(o.replay), verdict(path), path)
+	return path, nil
+}
+
+func verdict(path string) string {
+	result := checker.CheckFile(path, checker.Options{})
+	if result.Verdict == checker.Violated {
+		return fmt.Sprintf("%v (%s)", result.Verdict, result.Violations[0].Rule)
+	}
+	return result.Verdict.String()
+}
+
+// firstDifference describes where two histories' events part, or is empty.
+func firstDifference(oldPath, newPath string) (string, error) {
+	was, err := histories.Open(oldPath)
+	if err != nil {
+		return "", err
+	}
+	defer was.Close()
+	now, err := histories.Open(newPath)
+	if err != nil {
+		return "", err
+	}
+	defer now.Close()
+	for position := 1; ; position++ {
+		a, errA := nextEvent(was)
+		b, errB := nextEvent(now)
+		switch {
+		case errA != nil || errB != nil:
+			return "", fmt.Errorf("%s: %w", oldPath, errors.Join(errA, errB))
+		case !reflect.DeepEqual(a, b):
+			return fmt.Sprintf("from event %d on\n  was: %s\n  now: %s", position, show(a), show(b)), nil
+		case a == nil:
+			return "", nil
+		}
+	}
+}
+
+// nextEvent returns an event that can be compared, or nil where the file stops.
+func nextEvent(src histories.Source) (*histories.Event, error) {
+	var e histories.Event
+	if err := src.Next(&e); errors.Is(err, io.EOF) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	e.Data, e.Entries = append([]histories.Run(nil), e.Data...), append([]histories.Entry(nil), e.Entries...)
+	return &e, nil
+}
+
+func show(e *histories.Event) string {
+	if e == nil {
+		return "(the file stops)"
+	}
+	return e.String()
+}

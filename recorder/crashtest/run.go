@@ -1,0 +1,130 @@
+package crashtest
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"regexp"
+	"runtime/debug"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/powercut/powercut/checker"
+	"github.com/powercut/powercut/checker/report"
+	"github.com/powercut/powercut/histories"
+	"github.com/powercut/powercut/recorder"
+	"github.com/powercut/powercut/recorder/crashtest/internal/cli"
+	"github.com/powercut/powercut/recorder/internal/job"
+	"github.com/powercut/powercut/recorder/internal/worker"
+)
+
+// The environment variables that steer [Run].
+const (
+	flagsVariable  = "POWERCUT_FLAGS"  // more flags, separated by spaces
+	replayVariable = "POWERCUT_REPLAY" // a history to run again, in the place of the sweep
+	shrinkVariable = "POWERCUT_SHRINK" // a history to cut down, likewise
+	callVariable   = "POWERCUT_CALL"   // the call of Run that a worker or a replay is for
+)
+
+// Run records seeds 1 to 48 of a target and checks them. Unless all pass, it fails
+// the test with the explanation, where the histories are kept, and the command
+// that replays one. Flags are record's, as in "--swarm", "--seeds=1-500".
+//
+// The seeds run in worker processes, which are the test binary started again for
+// this one test. So what the test does before Run happens in each of them too,
+// and the store's effects on the test's own variables are not seen by the test.
+func Run(t *testing.T, target recorder.Target, flags ...string) {
+	t.Helper()
+	call := nameCall(t)
+	if wanted := os.Getenv(callVariable); wanted != "" && wanted != call {
+		return
+	}
+	stores, err := job.NewStores([]recorder.Target{target})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if worker.Summoned() {
+		if err := worker.Serve(stores, cli.Judge); err != nil {
+			t.Fatal(err)
+		}
+		t.SkipNow()
+	}
+
+	dir, err := os.MkdirTemp("", "powercut-histories-")
+	if err != nil {
+		t.Fatal(err)
+	}
+	app := testApp(t, stores, call)
+	flags = append(append([]string{"-o", dir}, flags...), strings.Fields(os.Getenv(flagsVariable))...)
+	for _, variable := range []string{replayVariable, shrinkVariable} {
+		if path := os.Getenv(variable); path != "" {
+			mode := strings.ToLower(strings.TrimPrefix(variable, "POWERCUT_"))
+			flags = append([]string{"-o", dir, "--" + mode, path}, strings.Fields(os.Getenv(flagsVariable))...)
+			app.Stdout = t.Output()
+		}
+	}
+	var text strings.Builder
+	var verdict checker.Verdict
+	written, err := app.Run(t.Context(), flags)
+	if err == nil {
+		verdict, err = report.Run(&text, written)
+	}
+	if err != nil || verdict == checker.OK {
+		defer os.RemoveAll(dir)
+	} else {
+		defer os.Remove(dir) // it is empty if the flags named another
+	}
+	switch {
+	case err != nil:
+		t.Fatalf("powercut: %s", report.Harmless(err.Error()))
+	case verdict != checker.OK:
+		t.Fatalf("powercut: %v\n%s\nThe histories are kept in %s", verdict, &text, written)
+	}
+	t.Logf("powercut:\n%s", &text)
+}
+
+func testApp(t *testing.T, stores job.Stores, call string) *cli.App {
+	levels := strings.Split(t.Name(), "/")
+	for i, level := range levels {
+		levels[i] = "^" + regexp.QuoteMeta(level) + "$"
+	}
+	pattern, pkg := strings.Join(levels, "/"), "."
+	if info, ok := debug.ReadBuildInfo(); ok {
+		pkg = strings.TrimSuffix(info.Path, ".test")
+	}
+	app := &cli.App{
+		Name: "record", Stores: stores, Stdout: io.Discard, Stderr: io.Discard,
+		Launch: worker.Launch{
+			Args: []string{"-test.run=" + pattern, fmt.Sprint("-test.short=", testing.Short())},
+			Env:  []string{callVariable + "=" + call},
+		},
+		Replay: func(string) []string {
+			return []string{"env", replayVariable + "=" + histories.PathWord, callVariable + "=" + call, "go", "test", "-count=1", "-v", "-run", pattern, pkg}
+		},
+	}
+	if testing.Verbose() {
+		app.Stdout = t.Output()
+	}
+	return app
+}
+
+// calls counts each running test's calls of Run.
+var calls = struct {
+	sync.Mutex
+	of map[*testing.T]int
+}{of: map[*testing.T]int{}}
+
+// nameCall names this call of Run in a way that holds in a worker too.
+func nameCall(t *testing.T) string {
+	calls.Lock()
+	defer calls.Unlock()
+	if calls.of[t]++; calls.of[t] == 1 {
+		t.Cleanup(func() {
+			calls.Lock()
+			defer calls.Unlock()
+			delete(calls.of, t)
+		})
+	}
+	return fmt.Sprintf("%s:%d", t.Name(), calls.of[t])
+}

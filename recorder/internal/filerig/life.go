@@ -1,0 +1,117 @@
+package filerig
+
+import (
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/powercut/powercut/fakedev/faultfs"
+	"github.com/powercut/powercut/recorder/internal/stack"
+)
+
+// life is one instance of the store, from its open to an outage. It is the
+// filesystem's hook, and so stands between the store's goroutines and the machine.
+type life struct {
+	Instance
+	// news carries work for the machine's goroutine. Nothing is sent once over is closed.
+	news chan func()
+	over chan struct{}
+	hold func(heldCall) // runs on the machine's goroutine
+
+	holdReads atomic.Bool    // a read is to fail, so reads must wait too
+	running   sync.WaitGroup // the goroutines inside the store
+	closable  atomic.Bool    // Open has succeeded, and nothing has closed or broken the store
+}
+
+// heldCall is a filesystem call that waits for the machine.
+type heldCall struct {
+	faultfs.Call
+	done    bool // it has taken effect, and only its return is held
+	release chan faultfs.Fault
+}
+
+func newLife(instance Instance, hold func(heldCall)) *life {
+	return &life{Instance: instance, news: make(chan func(), 64), over: make(chan struct{}), hold: hold}
+}
+
+// tell has the machine run f, unless this life ends first.
+func (l *life) tell(f func()) {
+	select {
+	case l.news <- f:
+	case <-l.over:
+	}
+}
+
+// Before holds each call that changes something.
+func (l *life) Before(call faultfs.Call) faultfs.Fault {
+	if call.Op.Mutates() || call.Op == faultfs.OpRead && l.holdReads.Load() {
+		return l.wait(heldCall{Call: call})
+	}
+	return faultfs.Fault{}
+}
+
+// After holds a sync once more, so that other calls can come between its effect
+// and its return. They are the ones that a group commit wrongly takes as covered.
+func (l *life) After(call faultfs.Call) {
+	if isSync(call.Op) {
+		l.wait(heldCall{Call: call, done: true})
+	}
+}
+
+func isSync(op faultfs.Op) bool { return op == faultfs.OpSync || op == faultfs.OpSyncDir }
+
+func (l *life) wait(call heldCall) faultfs.Fault {
+	call.release = make(chan faultfs.Fault, 1)
+	l.tell(func() { l.hold(call) })
+	select {
+	case fault := <-call.release:
+		return fault
+	case <-l.over:
+	}
+	select {
+	case fault := <-call.release: // it was sent before the end
+		return fault
+	default:
+		return faultfs.Fault{}
+	}
+}
+
+// enter calls the store on a new goroutine. If that fails or panics, the machine
+// runs died; otherwise it runs what the call returned.
+func (l *life) enter(call func() (then func(), err error), died func(detail string)) {
+	l.running.Go(func() {
+		fail := func(detail string) {
+			l.closable.Store(false)
+			l.tell(func() { died(detail) })
+		}
+		stack.Guard(func() {
+			if then, err := call(); err != nil {
+				fail(err.Error())
+			} else {
+				l.tell(then)
+			}
+		}, fail)
+	})
+}
+
+// runDown lets go of the instance: its calls pass freely, and nothing more is
+// heard from it. It waits until the instance has closed, so that two never share
+// the process, and reports whether that happened in time.
+func (l *life) runDown(grace time.Duration) bool {
+	close(l.over)
+	finished := make(chan struct{})
+	go func() {
+		defer close(finished)
+		l.running.Wait()
+		if l.closable.Load() {
+			// The outage has happened, so what the store does now is no finding.
+			stack.Guard(func() { _ = l.Close() }, func(string) {})
+		}
+	}()
+	select {
+	case <-finished:
+		return true
+	case <-time.After(grace):
+		return false
+	}
+}

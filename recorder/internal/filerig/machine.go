@@ -1,0 +1,328 @@
+// Package filerig runs a blocking key-value store on the fault filesystem.
+//
+// Each operation gets a goroutine. Each filesystem call that changes something
+// is held, and one step lets a held call go, chosen by the seed. So the store's
+// calls interleave as they would on a slow disk, background work advances only
+// with the workload, and an outage can land between any two calls.
+package filerig
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+	"strconv"
+	"syscall"
+	"time"
+
+	"github.com/powercut/powercut/fakedev/faultfs"
+	"github.com/powercut/powercut/histories"
+	"github.com/powercut/powercut/recorder/internal/drive"
+	"github.com/powercut/powercut/recorder/internal/protocol"
+	"github.com/powercut/powercut/recorder/internal/stack"
+	"github.com/powercut/powercut/recorder/internal/workload"
+)
+
+// runDownGrace is how long an instance that an outage has left behind may take
+// to finish. One that needs longer is abandoned.
+const runDownGrace = 2 * time.Second
+
+// Config describes a store and its filesystem.
+type Config struct {
+	Host    Host
+	Profile faultfs.Profile
+	Lying   bool
+	// Timeout is how long the store may owe an answer; 0 is for ever.
+	Timeout time.Duration
+	Trace   func(line string)
+	// Evidence, if set, collects the files and calls around each outage.
+	Evidence *Evidence
+}
+
+// Machine is a [drive.Machine] of goroutines. The seed fixes its own choices,
+// but not how the store's goroutines or threads are scheduled.
+type Machine struct {
+	cfg      Config
+	ctx      context.Context
+	observer drive.Observer
+	dice     workload.Dice
+	fsys     *faultfs.FS
+	life     *life // nil between an outage and the next boot
+
+	held   []heldCall
+	owed   int           // opens, operations and closes that have not returned
+	waited time.Duration // for the store, since it last returned from one
+	armed  workload.Faults
+	calls  uint64
+	leaked bool
+}
+
+// New returns a machine with an empty filesystem.
+func New(ctx context.Context, cfg Config, observer drive.Observer, dice workload.Dice) *Machine {
+	options := []faultfs.Option{faultfs.WithProfile(cfg.Profile), faultfs.WithoutCallLog()}
+	if cfg.Lying {
+		options = append(options, faultfs.WithLyingSync())
+	}
+	return &Machine{cfg: cfg, ctx: ctx, observer: observer, dice: dice, fsys: faultfs.New(options...)}
+}
+
+// call enters the store, which then owes an answer.
+func (m *Machine) call(reason histories.AbortReason, doing string, f func(*life) (then func(), err error)) {
+	l := m.life
+	m.owed++
+	l.enter(func() (func(), error) {
+		then, err := f(l)
+		return func() {
+			m.owed, m.waited = m.owed-1, 0
+			then()
+		}, err
+	}, func(detail string) { m.abort(reason, doing+detail) })
+}
+
+func (m *Machine) abort(reason histories.AbortReason, detail string) {
+	if output := m.life.Output(); output != "" {
+		detail += "\n" + output
+	}
+	m.observer.Abort(reason, detail)
+}
+
+// Boot opens the store on what the last outage left.
+func (m *Machine) Boot() {
+	instance, err := m.cfg.Host.Start(m.fsys)
+	if err != nil {
+		m.observer.Broke(err)
+		return
+	}
+	m.life = newLife(instance, func(call heldCall) { m.held = append(m.held, call) })
+	m.arm(m.armed)
+	m.cfg.Evidence.begin(m.fsys)
+	m.fsys.SetHook(m.life)
+	m.call(histories.NoStart, "", func(l *life) (func(), error) {
+		err := l.Open()
+		l.closable.Store(err == nil)
+		return m.observer.Opened, err
+	})
+}
+
+var protocolOps = map[histories.Op]protocol.Op{
+	histories.Put: protocol.Put, histories.Read: protocol.Get, histories.Delete: protocol.Delete, histories.Sync: protocol.Sync,
+}
+
+// Submit starts an operation on a goroutine of its own.
+func (m *Machine) Submit(r *drive.Request) {
+	request := protocol.Request{ID: r.ID, Op: protocolOps[r.Op], Sync: r.Sync}
+	if r.Op != histories.Sync {
+		request.Key = "k" + strconv.FormatUint(r.Obj, 10)
+	}
+	if r.Op == histories.Put {
+		request.Value = make([]byte, r.Length) // never reused: the store may keep it
+		histories.Fill(request.Value, r.Seq, r.Version, r.Obj, 0)
+	}
+	m.call(histories.Died, "", func(l *life) (func(), error) {
+		reply, err := l.Do(request)
+		return func() {
+			m.observer.Complete(r, drive.Answer{Status: reply.Status, Detail: reply.Detail, Data: reply.Value})
+		}, err
+	})
+}
+
+// Shutdown closes the store.
+func (m *Machine) Shutdown() {
+	m.life.closable.Store(false)
+	m.call(histories.Died, "a clean close failed: ", func(l *life) (func(), error) { return m.observer.Closed, l.Close() })
+}
+
+// Step hears what the store has done, and lets one held call go. With nothing to
+// hear or let go, it waits for a store that owes an answer.
+func (m *Machine) Step() bool {
+	heard := m.hear()
+	switch {
+	case len(m.held) > 0:
+		m.release(m.dice.IntN(len(m.held)))
+		m.hear()
+	case heard:
+	case m.owed > 0:
+		m.wait()
+	default:
+		return false
+	}
+	return true
+}
+
+// hear gives the store's goroutines a turn, and takes in their news.
+func (m *Machine) hear() (heard bool) {
+	// Twice, because now and then the scheduler resumes a yielding goroutine first.
+	runtime.Gosched()
+	runtime.Gosched()
+	for {
+		select {
+		case news := <-m.life.news:
+			news()
+			heard = true
+		default:
+			return heard
+		}
+	}
+}
+
+func (m *Machine) wait() {
+	var timeout <-chan time.Time
+	if m.cfg.Timeout > 0 {
+		timeout = time.After(m.cfg.Timeout - m.waited)
+	}
+	start := time.Now()
+	select {
+	case news := <-m.life.news:
+		m.waited += time.Since(start)
+		news()
+	case <-timeout:
+		state := m.life.Output()
+		if !m.cfg.Host.Killable() {
+			state = stack.All()
+		}
+		m.observer.Stalled(fmt.Sprintf("within %v (--timeout)", m.cfg.Timeout), state)
+	case <-m.ctx.Done():
+		m.observer.Broke(context.Cause(m.ctx))
+	}
+}
+
+// release lets a held call go, failing it if an error of its kind is armed.
+func (m *Machine) release(i int) {
+	call := m.held[i]
+	m.held = slices.Delete(m.held, i, i+1)
+	var fault faultfs.Fault
+	if !call.done {
+		fault = m.faultFor(call.Call)
+		m.calls++
+		m.cfg.Evidence.note(call.Call, fault)
+		if m.cfg.Trace != nil {
+			m.cfg.Trace("fs " + describe(call.Call, fault))
+		}
+	}
+	if fault.Err != nil {
+		m.observer.Fault(describe(call.Call, fault))
+	}
+	call.release <- fault
+}
+
+func (m *Machine) faultFor(call faultfs.Call) faultfs.Fault {
+	var kind workload.Faults
+	fault := faultfs.Fault{Err: syscall.EIO}
+	switch {
+	case call.Op == faultfs.OpWrite && m.armed&workload.DiskFull != 0:
+		kind, fault = workload.DiskFull, faultfs.Fault{Err: syscall.ENOSPC, Keep: m.dice.IntN(max(1, int(call.Length)))}
+	case call.Op == faultfs.OpWrite:
+		kind = workload.FailWrite
+	case call.Op == faultfs.OpRead:
+		kind = workload.FailRead
+	case isSync(call.Op):
+		kind = workload.FailSync
+	}
+	if m.armed&kind == 0 {
+		return faultfs.Fault{}
+	}
+	m.arm(m.armed &^ kind)
+	return fault
+}
+
+func (m *Machine) arm(faults workload.Faults) {
+	m.armed = faults
+	if m.life != nil {
+		m.life.holdReads.Store(faults&workload.FailRead != 0)
+	}
+}
+
+// Inject fails the next call of a kind.
+func (m *Machine) Inject(fault workload.Faults) { m.arm(m.armed | fault) }
+
+// Heal calls off the errors that were not delivered.
+func (m *Machine) Heal() { m.arm(0) }
+
+// Outage takes the filesystem from under the store.
+//
+// The order matters. Answers are recorded only up to the moment before the copy
+// is taken, so the copy has all that they promised. The old instance then runs
+// down on the old filesystem, where nothing that it does or says can count.
+func (m *Machine) Outage(kind histories.OutageKind, cut workload.Cut) []drive.Loss {
+	m.hear()
+	next := m.fsys
+	var lost []faultfs.Loss
+	switch {
+	case kind == histories.Power:
+		next, lost = m.fsys.CrashReport(faultfs.CrashConfig{
+			UnsyncedPercent: cut.Survival, Sectors: cut.Scatter, Spare: cut.Spare, Seed: m.dice.Uint64(),
+		})
+	case !m.cfg.Host.Killable():
+		next = m.fsys.Kill()
+	}
+	m.end()
+	m.fsys = next
+	m.cfg.Evidence.end(kind, lost)
+
+	losses := make([]drive.Loss, len(lost))
+	for i, loss := range lost {
+		losses[i] = drive.Loss{Index: loss.Index, What: loss}
+		if m.cfg.Trace != nil {
+			m.cfg.Trace("power loss: lost " + loss.String())
+		}
+	}
+	return losses
+}
+
+func (m *Machine) end() {
+	if err := m.life.Kill(); err != nil {
+		m.abort(histories.Died, err.Error())
+	}
+	if m.cfg.Host.Killable() {
+		// The kill lands just before the held calls. A write goes through all the
+		// same: it may be the kernel's own, of pages that the program had mapped.
+		for _, call := range m.held {
+			if call.Op != faultfs.OpWrite {
+				call.release <- faultfs.Fault{Err: syscall.EINTR}
+			}
+		}
+	}
+	if !m.life.runDown(runDownGrace) {
+		m.leaked = true
+	}
+	m.life, m.held, m.owed, m.waited = nil, nil, 0, 0
+}
+
+// Background reports a moment of the kind that stores get wrong: a call that no
+// operation waits for, or a change of names or lengths.
+func (m *Machine) Background() bool {
+	return slices.ContainsFunc(m.held, func(call heldCall) bool {
+		return m.owed == 0 || call.Op != faultfs.OpWrite && call.Op != faultfs.OpSync
+	})
+}
+
+// Diagnostics is empty: a key-value store has none to give.
+func (m *Machine) Diagnostics() string { return "" }
+
+// Now is 0. Real time would only make equal runs look different.
+func (m *Machine) Now() time.Duration { return 0 }
+
+// DeviceCalls counts the filesystem calls that were held.
+func (m *Machine) DeviceCalls() uint64 { return m.calls }
+
+// Leaked reports whether an old instance may still be running.
+func (m *Machine) Leaked() bool { return m.leaked }
+
+// Close stops the store and its host.
+func (m *Machine) Close() error {
+	if m.life != nil {
+		m.end()
+	}
+	return m.cfg.Host.Close()
+}
+
+func describe(call faultfs.Call, fault faultfs.Fault) string {
+	switch {
+	case errors.Is(fault.Err, syscall.ENOSPC):
+		return fmt.Sprintf("%v: ENOSPC after %d bytes", call, fault.Keep)
+	case fault.Err != nil:
+		return fmt.Sprintf("%v: EIO", call)
+	}
+	return call.String()
+}

@@ -1,0 +1,145 @@
+package job
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/powercut/powercut/histories"
+	"github.com/powercut/powercut/recorder"
+	"github.com/powercut/powercut/recorder/block"
+	"github.com/powercut/powercut/recorder/internal/workload"
+	"github.com/powercut/powercut/recorder/kv"
+)
+
+// Store is a [recorder.Target] of any kind, with its defaults filled in. Exactly
+// one of Exec, openFiles and openBlock is set.
+type Store struct {
+	Name    string
+	Medium  workload.Medium
+	Configs []block.Config // at least one
+	Floors  histories.Floors
+	Exec    string
+
+	versioned bool
+	openFiles kv.Opener
+	openBlock func(block.Env) block.Store
+}
+
+// NewStore checks a target and fills in its defaults.
+func NewStore(target recorder.Target) (Store, error) {
+	s := Store{Medium: workload.Filesystem}
+	switch t := target.(type) {
+	case recorder.Files:
+		s.Name, s.Floors, s.openFiles, s.Configs = t.Name, t.Floors, t.Open, []block.Config{{Commit: t.Commit}}
+	case recorder.Program:
+		s.Name, s.Floors, s.Exec, s.Configs = t.Command, t.Floors, t.Command, []block.Config{{Commit: t.Commit}}
+		if strings.TrimSpace(t.Command) == "" {
+			return Store{}, errors.New("the program's command is empty")
+		}
+	case recorder.Block:
+		s.Name, s.Floors, s.openBlock, s.Configs = t.Name, t.Floors, t.Open, slices.Clone(t.Configs)
+		s.Medium, s.versioned = workload.Disk, t.Versioned
+		if len(s.Configs) == 0 {
+			s.Configs = make([]block.Config, 1)
+		}
+	default:
+		return Store{}, fmt.Errorf("a target is a recorder.Files, Block or Program, not %T", target)
+	}
+	s.Name = cmp.Or(s.Name, "store")
+	if s.Exec == "" && s.openFiles == nil && s.openBlock == nil {
+		return Store{}, fmt.Errorf("target %q has no Open function", s.Name)
+	}
+	for i := range s.Configs {
+		c := &s.Configs[i]
+		c.Commit, c.Writes = cmp.Or(c.Commit, histories.CommitSync), cmp.Or(c.Writes, histories.Instant)
+		if c.Writes == histories.TwoPhase && !s.versioned {
+			return Store{}, fmt.Errorf("target %q has two-phase writes, so it must be Versioned", s.Name)
+		}
+	}
+	return s, nil
+}
+
+// Stores are the stores that a record binary was built with.
+type Stores []Store
+
+// NewStores checks a list of targets.
+func NewStores(targets []recorder.Target) (Stores, error) {
+	var stores Stores
+	for _, target := range targets {
+		s, err := NewStore(target)
+		if err != nil {
+			return nil, err
+		}
+		if slices.Contains(stores.Names(), s.Name) {
+			return nil, fmt.Errorf("two targets are named %q", s.Name)
+		}
+		stores = append(stores, s)
+	}
+	return stores, nil
+}
+
+// Names lists the stores' names.
+func (ss Stores) Names() []string {
+	var names []string
+	for _, s := range ss {
+		names = append(names, s.Name)
+	}
+	return names
+}
+
+// Named returns the store with a name.
+func (ss Stores) Named(name string) (Store, error) {
+	if i := slices.Index(ss.Names(), name); i >= 0 {
+		return ss[i], nil
+	}
+	return Store{}, fmt.Errorf("this program has no store named %q; it has %q", name, ss.Names())
+}
+
+// For returns the store that a spec runs, and checks the spec against it.
+func (ss Stores) For(spec Spec) (s Store, err error) {
+	if spec.Exec != "" {
+		s, err = NewStore(recorder.Program{Command: spec.Exec})
+	} else {
+		s, err = ss.Named(spec.Store)
+	}
+	if err != nil {
+		return Store{}, err
+	}
+	if err := s.CheckConfig(spec.ConfigNumber); err != nil {
+		return Store{}, err
+	}
+	if err := spec.Workload.Validate(s.Medium); err != nil {
+		return Store{}, err
+	}
+	for i := range spec.Script {
+		if err := spec.Script[i].Validate(&spec.Workload, s.Medium); err != nil {
+			return Store{}, fmt.Errorf("step %d of the script: %w", i+1, err)
+		}
+	}
+	return s, nil
+}
+
+// CheckConfig says why the store has no configuration of that number.
+func (s Store) CheckConfig(number int) error {
+	if number < 0 || number >= len(s.Configs) {
+		return fmt.Errorf("--config %d: must be from 0 to %d", number, len(s.Configs)-1)
+	}
+	return nil
+}
+
+// Configure makes a spec run one of the store's configurations.
+func (s Store) Configure(spec *Spec, number int) {
+	c := s.Configs[number]
+	spec.Store, spec.Exec, spec.ConfigNumber, spec.Commit, spec.Writes = s.Name, s.Exec, number, c.Commit, c.Writes
+	switch {
+	case s.Medium == workload.Filesystem:
+		spec.Config = fmt.Sprintf("%v, commit %v", spec.Profile, c.Commit)
+	case c.Name != "":
+		spec.Config = fmt.Sprintf("%d: %s", number, c.Name)
+	default:
+		spec.Config = fmt.Sprintf("%d: %v, %v", number, c.Writes, c.Commit)
+	}
+}

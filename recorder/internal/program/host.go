@@ -1,0 +1,77 @@
+// Package program hosts a store that is another program. It serves the fault
+// filesystem through FUSE from this process, and talks to the program in JSON Lines.
+package program
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/powercut/powercut/fakedev/faultfs"
+	"github.com/powercut/powercut/fakedev/fusefs"
+	"github.com/powercut/powercut/recorder/internal/filerig"
+)
+
+// Host is a [filerig.Host] that runs a shell command.
+type Host struct {
+	command, dir string
+	mounted      *faultfs.FS
+	server       *fusefs.Server
+	last         *process
+}
+
+// MountPoint is where a host with that scratch folder mounts its filesystem.
+func MountPoint(scratch string) string { return filepath.Join(scratch, "mnt") }
+
+// NewHost returns a host that keeps its mount point in the folder scratch.
+func NewHost(command, scratch string) *Host {
+	return &Host{command: command, dir: MountPoint(scratch)}
+}
+
+// Start waits until the last instance has gone, and mounts fsys unless it is
+// mounted already.
+//
+// A power cut gives a new filesystem, and the new mount has none of the pages
+// that the kernel cached for the old. A kill gives the same one, whose mount and
+// page cache stay.
+func (h *Host) Start(fsys *faultfs.FS) (filerig.Instance, error) {
+	if h.mounted == fsys {
+		if err := h.last.reaped(); err != nil {
+			return nil, err
+		}
+	} else if err := h.remount(fsys); err != nil {
+		return nil, err
+	}
+	h.last = newProcess(h.command, h.dir)
+	return h.last, nil
+}
+
+func (h *Host) remount(fsys *faultfs.FS) (err error) {
+	if err := h.Close(); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(h.dir, 0o700); err != nil {
+		return err
+	}
+	if h.server, err = fusefs.Mount(fsys, h.dir); err != nil {
+		return fmt.Errorf("mounting the fault filesystem: %w", err)
+	}
+	h.mounted = fsys
+	return nil
+}
+
+// Killable is true: the program's whole process group gets SIGKILL.
+func (*Host) Killable() bool { return true }
+
+// Close waits until the last instance, which has been killed, has gone, and unmounts.
+func (h *Host) Close() error {
+	if h.mounted == nil {
+		return nil
+	}
+	lingering := h.last.reaped()
+	h.mounted = nil
+	if err := h.server.Unmount(); err != nil {
+		return fmt.Errorf("unmounting %s: %w", h.dir, err)
+	}
+	return lingering
+}

@@ -1,0 +1,23 @@
+//go:build !windows
+
+package sweep
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+
+	"github.com/powercut/powercut/histories/atomicfile"
+)
+
+// LinkLatest points [Latest] at a folder beside it.
+func LinkLatest(dir string) error {
+	temp := atomicfile.TempName(Latest)
+	if err := os.Symlink(filepath.Base(dir), temp); err != nil {
+		return err
+	}
+	if err := os.Rename(temp, Latest); err != nil {
+		return errors.Join(err, os.Remove(temp))
+	}
+	return nil
+}

@@ -1,0 +1,151 @@
+package worker
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"strings"
+	"time"
+
+	"github.com/powercut/powercut/fakedev/fusefs"
+	"github.com/powercut/powercut/recorder/internal/job"
+	"github.com/powercut/powercut/recorder/internal/program"
+	"github.com/powercut/powercut/recorder/internal/tail"
+)
+
+// exitGrace is how long a worker gets to stop its store, unmount and exit.
+const exitGrace = 6 * time.Second
+
+// Launch is what this program needs, to reach [Serve] when it is started again.
+type Launch struct {
+	Args, Env []string
+}
+
+// Remote is a [job.Runner] that runs its jobs in a worker.
+type Remote struct {
+	launch  Launch
+	scratch string
+	spool   *spool
+	output  tail.Buffer
+
+	cmd    *exec.Cmd // nil while there is no worker
+	stop   context.CancelFunc
+	orders io.WriteCloser
+	lines  *bufio.Reader
+}
+
+// New returns a runner, which starts its worker with its first job.
+func New(launch Launch) (*Remote, error) {
+	scratch, err := os.MkdirTemp("", "powercut-")
+	if err != nil {
+		return nil, err
+	}
+	spool, err := createSpool(scratch)
+	if err != nil {
+		return nil, errors.Join(err, os.RemoveAll(scratch))
+	}
+	return &Remote{launch: launch, scratch: scratch, spool: spool}, nil
+}
+
+func (r *Remote) start() error {
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	ctx, stop := context.WithCancel(context.Background())
+	cmd := exec.CommandContext(ctx, self, r.launch.Args...)
+	cmd.Env = append(append(os.Environ(), r.launch.Env...), scratchVariable+"="+r.scratch)
+	cmd.Stderr, cmd.WaitDelay = &r.output, exitGrace
+	orders, inErr := cmd.StdinPipe()
+	stdout, outErr := cmd.StdoutPipe()
+	cmd.Cancel = orders.Close // SIGKILL follows after WaitDelay
+	if err = errors.Join(inErr, outErr); err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
+		stop()
+		return fmt.Errorf("starting a worker process: %w", err)
+	}
+	r.cmd, r.stop, r.orders, r.lines = cmd, stop, orders, bufio.NewReader(stdout)
+	return nil
+}
+
+// retire ends the worker, and returns how it ended.
+func (r *Remote) retire() *os.ProcessState {
+	r.stop()
+	_, _ = io.Copy(io.Discard, r.lines) // so that it cannot block on its last words
+	_ = r.cmd.Wait()                    // ProcessState has the outcome
+	state := r.cmd.ProcessState
+	r.cmd = nil
+	if !state.Success() {
+		_ = fusefs.Detach(program.MountPoint(r.scratch)) // as a rule there is no mount
+	}
+	return state
+}
+
+// Run records a job. If the worker dies, the job's history ends in an abort.
+func (r *Remote) Run(ctx context.Context, j job.Job, listener job.Listener) (job.Result, error) {
+	if r.cmd == nil {
+		if err := r.start(); err != nil {
+			return job.Result{}, err
+		}
+	}
+	defer context.AfterFunc(ctx, r.stop)()
+	r.spool.clear()
+	r.output.Reset()
+	// If the worker cannot take the order, its output ends, which is handled below.
+	_ = json.NewEncoder(r.orders).Encode(order{Job: j, Trace: listener.Trace != nil, Capture: listener.Capture != nil})
+	m, alive := r.listen(listener)
+	if alive && m.Result != nil && !m.Result.Tainted {
+		return *m.Result, nil
+	}
+	state := r.retire()
+	switch {
+	case ctx.Err() != nil:
+		return job.Result{}, context.Cause(ctx)
+	case m.Result != nil:
+		return *m.Result, nil
+	case alive:
+		return job.Result{}, errors.New(m.Error)
+	}
+	detail := strings.TrimSpace(fmt.Sprintf("%s\nthe process ended with %v", r.output.Excerpt(), state))
+	if r.spool.tail().Offset == 0 || j.Spec.Exec != "" { // no store was running in it
+		return job.Result{}, fmt.Errorf("a worker process failed:\n%s", detail)
+	}
+	return job.Salvage(j.Path, r.spool.tail(), detail)
+}
+
+// listen passes messages on until one ends the job, or the worker's output ends.
+func (r *Remote) listen(listener job.Listener) (last message, alive bool) {
+	for {
+		line, err := r.lines.ReadBytes('\n')
+		stray, text, ours := bytes.Cut(line, []byte(marker))
+		_, _ = r.output.Write(stray) // it cannot fail
+		var m message
+		switch {
+		case err != nil:
+			return message{}, false
+		case !ours || json.Unmarshal(text, &m) != nil:
+		case m.Capture != nil:
+			listener.Capture(*m.Capture)
+		case m.Trace != "":
+			listener.Trace(m.Trace)
+		default:
+			return m, true
+		}
+	}
+}
+
+// Close ends the worker and removes its scratch folder.
+func (r *Remote) Close() error {
+	if r.cmd != nil {
+		r.retire()
+	}
+	return errors.Join(r.spool.close(), os.RemoveAll(r.scratch))
+}

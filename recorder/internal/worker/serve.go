@@ -1,0 +1,104 @@
+// Package worker runs seeds in child processes, so that a store which exits,
+// overflows its stack or spins takes no more than its own seed with it.
+//
+// A worker is this same program, started again. It runs one seed after another
+// while they end well, and is replaced after any other.
+package worker
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+
+	"github.com/powercut/powercut/recorder/internal/drive"
+	"github.com/powercut/powercut/recorder/internal/job"
+)
+
+// scratchVariable makes a process a worker, and names its scratch folder.
+const scratchVariable = "POWERCUT_WORKER"
+
+// marker begins each message on a worker's stdout, which a store may print to too.
+const marker = "\x00powercut "
+
+// maxStack makes endless recursion fail within milliseconds, and long before it
+// has taken Go's default of 1 GB.
+const maxStack = 32 << 20
+
+// order is a message to a worker.
+type order struct {
+	Job            job.Job
+	Trace, Capture bool
+}
+
+// message is one from a worker. A Result or an Error ends a job.
+type message struct {
+	Trace   string          `json:",omitempty"`
+	Capture *drive.Captured `json:",omitempty"`
+	Result  *job.Result     `json:",omitempty"`
+	Error   string          `json:",omitempty"`
+}
+
+// Summoned reports whether this process was started as a worker.
+func Summoned() bool { return os.Getenv(scratchVariable) != "" }
+
+// Serve runs jobs until the parent has no more, or has gone.
+func Serve(stores job.Stores, judge job.Judge) error {
+	scratch := os.Getenv(scratchVariable)
+	// A program under test may be a record binary's own child, but is no worker.
+	if err := os.Unsetenv(scratchVariable); err != nil {
+		return err
+	}
+	spool, err := openSpool(scratch)
+	if err != nil {
+		return err
+	}
+	debug.SetMaxStack(maxStack)
+	out := os.Stdout
+	os.Stdout = os.Stderr
+	send := func(m message) {
+		text, _ := json.Marshal(m)                      // plain data always marshals
+		_, _ = fmt.Fprintf(out, "%s%s\n", marker, text) // if the parent has gone, the orders end too
+	}
+	// A terminal signals the parent too, which then ends the orders. Unlike
+	// signal.Ignore, a handler is not inherited by the program under test.
+	signal.Notify(make(chan os.Signal, 1), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
+
+	ctx, cancel := context.WithCancelCause(context.Background())
+	orders := make(chan order)
+	go func() {
+		defer close(orders)
+		for in := json.NewDecoder(os.Stdin); ; {
+			var o order
+			if err := in.Decode(&o); err != nil {
+				cancel(err)
+				return
+			}
+			orders <- o
+		}
+	}()
+	local := job.Local{Stores: stores, Judge: judge, Scratch: scratch, Mirror: spool.mirror}
+	for o := range orders {
+		var listener job.Listener
+		if o.Trace {
+			listener.Trace = func(line string) { send(message{Trace: line}) }
+		}
+		if o.Capture {
+			listener.Capture = func(c drive.Captured) { send(message{Capture: &c}) }
+		}
+		if result, err := local.Run(ctx, o.Job, listener); err != nil {
+			send(message{Error: err.Error()})
+		} else {
+			send(message{Result: &result})
+		}
+	}
+	if err := context.Cause(ctx); !errors.Is(err, io.EOF) {
+		return err
+	}
+	return nil
+}
