@@ -12,7 +12,6 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/powercut/powercut/checker/report"
 	"github.com/powercut/powercut/histories"
 	"github.com/powercut/powercut/recorder"
 	"github.com/powercut/powercut/recorder/crashtest/internal/cli"
@@ -32,7 +31,7 @@ const exitError = 2
 func Main(targets ...recorder.Target) {
 	name := strings.TrimSuffix(filepath.Base(os.Args[0]), ".exe")
 	if err := runMain(name, targets); err != nil {
-		fmt.Fprintf(os.Stderr, "%s: %s\n", name, report.Harmless(err.Error()))
+		fmt.Fprintf(os.Stderr, "%s: %s\n", name, cli.Harmless(err.Error()))
 		os.Exit(exitError)
 	}
 	os.Exit(0)

@@ -77,7 +77,7 @@ func Run(t *testing.T, target recorder.Target, flags ...string) {
 	}
 	switch {
 	case err != nil:
-		t.Fatalf("powercut: %s", report.Harmless(err.Error()))
+		t.Fatalf("powercut: %s", cli.Harmless(err.Error()))
 	case verdict != checker.OK:
 		t.Fatalf("powercut: %v\n%s\nThe histories are kept in %s", verdict, &text, written)
 	}

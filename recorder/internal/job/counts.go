@@ -86,8 +86,11 @@ func (c Counts) Outages() int { return c.Crashes + c.Restarts + c.Kills }
 func (c Counts) String() string {
 	text := fmt.Sprintf("%d writes (%d refused), %d deletes, %d syncs, %d stabilizes, %d rollbacks, %d power cuts, %d restarts, ",
 		c.Writes, c.Refused, c.Deletes, c.Syncs, c.Stabilizes, c.Rollbacks, c.Crashes, c.Restarts)
-	if c.Kills+c.Faults > 0 {
-		text += fmt.Sprintf("%d kills, %d faults, ", c.Kills, c.Faults)
+	if c.Kills > 0 {
+		text += fmt.Sprintf("%d kills, ", c.Kills)
+	}
+	if c.Faults > 0 {
+		text += fmt.Sprintf("%d faults, ", c.Faults)
 	}
 	text += fmt.Sprintf("%d reads, %d disk ops", c.Reads, c.DeviceCalls)
 	if c.Abort != "" {

@@ -10,6 +10,8 @@ type Generator struct {
 	weights [Fault + 1]int
 	total   int
 	left    int // steps; each wait counts as one
+	// aftershock counts down the actions to a power cut; it is 0 when none is due.
+	aftershock int
 }
 
 // NewGenerator returns the generator of a valid workload.
@@ -41,9 +43,17 @@ func (g *Generator) Next(recovery int) (Step, bool) {
 		g.fill(&s, g.pick(Crash, Fault))
 		return s, true
 	}
+	if recovery > 0 && g.weights[Crash] > 0 && chance(g.rng, g.w.Aftershock) {
+		// What recovery left unsynced is at risk only until the store next syncs.
+		g.aftershock = 1 + g.rng.IntN(2<<g.rng.IntN(4))
+	}
 	for g.left > 0 {
 		g.left--
 		if action := g.pickAny(); action != Wait {
+			if g.aftershock == 1 {
+				action = Crash
+			}
+			g.aftershock = max(0, g.aftershock-1)
 			g.fill(&s, action)
 			break
 		}

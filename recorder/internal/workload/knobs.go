@@ -42,6 +42,7 @@ var Knobs = []Knob{
 	percent("partial-rollback", "rollbacks that keep some unstable versions", func(w *Workload) *int { return &w.PartialRollback }).onlyOn(Disk),
 	percent("synced", "puts and deletes that ask to be synced", func(w *Workload) *int { return &w.Synced }).onlyOn(Filesystem),
 	percent("recovery-cut", "opens and clean closes that an outage or error interrupts", func(w *Workload) *int { return &w.RecoveryCut }),
+	percent("aftershock", "opens that a power cut follows within a few actions", func(w *Workload) *int { return &w.Aftershock }),
 	percent("scatter", "power cuts that tear at any sector", func(w *Workload) *int { return &w.Scatter }),
 	both("survival", "percent of unsynced writes that survive a power cut; with -1 each cut draws it", DrawnSurvival, 100, func(w *Workload) *int { return &w.Survival }),
 	both("ambush", "events of background work between the extra outages that land in it; 0 for none", 0, maxWeight, func(w *Workload) *int { return &w.Ambush }),

@@ -30,6 +30,7 @@ func drawSwarm(w *Workload, m Medium, rng *rand.Rand) {
 	w.PerObject = pick(1, 1, 2, 3, 4, 6)
 	w.Objects = pick(1, 2, 3, 4, 4, 8, 16)
 	w.RecoveryCut = pick(0, 20, 40, 60)
+	w.Aftershock = pick(0, 10, 25, 50)
 	w.Ambush = pick(0, 10, 30, 100)
 	w.Survival = pick(DrawnSurvival, DrawnSurvival, DrawnSurvival, 50, 50, rng.IntN(101))
 	w.Scatter = pick(0, 50, 100)

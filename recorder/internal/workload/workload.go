@@ -46,6 +46,7 @@ type Workload struct {
 	PartialRollback int `json:"partial_rollback,omitzero"`
 	Synced          int `json:"synced,omitzero"`
 	RecoveryCut     int `json:"recovery_cut,omitzero"`
+	Aftershock      int `json:"aftershock,omitzero"`
 	Ambush          int `json:"ambush,omitzero"`
 	Survival        int `json:"survival"`
 	Scatter         int `json:"scatter,omitzero"`
@@ -81,7 +82,7 @@ func Default(m Medium) Workload {
 	return Workload{
 		Steps: 2000, MaxInflight: 8, PerObject: 3, Objects: 6, ValueSize: 12 << 10,
 		Weights: Weights{Wait: 500, Write: 80, Delete: 10, Read: 30, Sync: 12, Restart: 1, Crash: 3, Kill: 2},
-		Synced:  30, RecoveryCut: 30, Ambush: 60, Survival: DrawnSurvival, Scatter: 25,
+		Synced:  30, RecoveryCut: 30, Aftershock: 25, Ambush: 60, Survival: DrawnSurvival, Scatter: 25,
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 
 	"github.com/powercut/powercut/checker"
 	"github.com/powercut/powercut/checker/report"
@@ -67,9 +68,19 @@ func Judge(path string) job.Finding {
 	return finding
 }
 
-// printf prints a result. Text from a store or a file stays text.
+// Harmless makes each line of a text safe for a terminal and for a CI service's
+// log: what came from a store or a file stays text.
+func Harmless(text string) string {
+	lines := strings.Split(text, "\n")
+	for i, line := range lines {
+		lines[i] = report.Harmless(line)
+	}
+	return strings.Join(lines, "\n")
+}
+
+// printf prints a result.
 func (a *App) printf(format string, args ...any) {
-	fmt.Fprint(a.Stdout, report.Harmless(fmt.Sprintf(format, args...)))
+	fmt.Fprint(a.Stdout, Harmless(fmt.Sprintf(format, args...)))
 }
 
 func (a *App) listener(o *options) job.Listener {
