@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"syscall"
 
 	"github.com/hanwen/go-fuse/v2/fuse"
@@ -42,6 +43,9 @@ func available() error {
 
 func openDevice() (int, error) {
 	fd, err := unix.Open(device, unix.O_RDWR|unix.O_CLOEXEC, 0)
+	if errors.Is(err, unix.EACCES) {
+		return -1, fmt.Errorf("FUSE needs %s to be open to this user, as the fuse3 package leaves it (mode 666): %w", device, err)
+	}
 	if err != nil {
 		return -1, fmt.Errorf("FUSE needs %s: install the fuse3 package and run modprobe fuse, or start "+
 			"the container with --device /dev/fuse --cap-add SYS_ADMIN: %w", device, err)
@@ -51,7 +55,7 @@ func openDevice() (int, error) {
 
 // privileged reports whether this process may call mount(2) itself, which is
 // several times quicker than the helper.
-func privileged() bool {
+var privileged = func() bool {
 	var sets [2]unix.CapUserData
 	err := unix.Capget(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &sets[0])
 	return err == nil && sets[0].Effective&(1<<unix.CAP_SYS_ADMIN) != 0
@@ -81,8 +85,11 @@ func serve(fsys *faultfs.FS, dir string) (unmount func() error, err error) {
 	if err != nil {
 		return nil, errors.Join(err, detach(dir))
 	}
-	go server.Serve()
 	dismiss, err := startJanitor(dir)
+	go func() {
+		server.Serve()
+		runtime.KeepAlive(dismiss) // collecting it would end the janitor's input
+	}()
 	if err != nil {
 		return nil, errors.Join(err, detach(dir))
 	}
@@ -196,9 +203,10 @@ func detachIfOurs(dir string) error {
 
 // startJanitor starts a shell that detaches dir when its input ends, which
 // happens when this process dies. It has a session of its own, so that a signal
-// to the whole process group misses it.
+// to the whole process group misses it. If dir still answers, then it is not
+// the dead mount, and is left alone.
 func startJanitor(dir string) (dismiss func(), err error) {
-	const script = `read -r _; umount -l -c -- "$1" || ` + helper + ` -u -z -- "$1"`
+	const script = `read -r _; stat -f -- "$1" || umount -l -c -- "$1" || ` + helper + ` -u -z -- "$1"`
 	cmd := exec.Command("/bin/sh", "-c", script, "powercut-janitor", dir)
 	cmd.Dir, cmd.SysProcAttr = "/", &syscall.SysProcAttr{Setsid: true}
 	if _, err = cmd.StdinPipe(); err == nil {

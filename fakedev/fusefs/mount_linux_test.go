@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -86,6 +87,26 @@ func TestUnmountWaitsForNoHeldCall(t *testing.T) {
 	must(t, server.Unmount())
 	if mounted(dir) {
 		t.Error("still mounted")
+	}
+}
+
+// Users without privileges mount this way.
+func TestMountThroughTheHelper(t *testing.T) {
+	fusefs.ForgoPrivileges(t)
+	fsys := faultfs.New()
+	dir, server := mount(t, fsys)
+	run(t, syncOther, dir) // stays alive, and keeps the mount busy
+	must(t, server.Unmount())
+	if data, _ := fsys.Durable("f"); string(data) != "x" || mounted(dir) {
+		t.Errorf("durable: %q, mounted: %v", data, mounted(dir))
+	}
+}
+
+func TestAvailableSaysWhatToInstall(t *testing.T) {
+	fusefs.ForgoPrivileges(t)
+	t.Setenv("PATH", "")
+	if err := fusefs.Available(); err == nil || !strings.Contains(err.Error(), "fuse3") {
+		t.Errorf("got %v", err)
 	}
 }
 
