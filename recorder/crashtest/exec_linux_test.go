@@ -1,0 +1,97 @@
+package crashtest_test
+
+import (
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+
+	"al.essio.dev/pkg/shellescape"
+
+	"github.com/powercut/powercut/checker"
+	"github.com/powercut/powercut/fakedev/fusefs"
+)
+
+func newMountingUser(t *testing.T) user {
+	if err := fusefs.Available(); err != nil && os.Getenv("POWERCUT_NO_SKIP") == "1" {
+		t.Fatal(err)
+	} else if err != nil {
+		t.Skip(err)
+	}
+	u := newUser(t)
+	t.Cleanup(func() {
+		if mounts, _ := os.ReadFile("/proc/self/mounts"); strings.Contains(string(mounts), u.temp) {
+			t.Errorf("a mount is left:\n%s", mounts)
+		}
+	})
+	return u
+}
+
+func program(role string) string {
+	return fmt.Sprintf("%s=%s %s", roleVariable, role, shellescape.Quote(self()))
+}
+
+func TestProgramsPassThroughFUSE(t *testing.T) {
+	for role, promise := range map[string]string{"log": "--floor kill=acked --swarm", "files": "--commit immediate"} {
+		t.Run(role, func(t *testing.T) {
+			u := newMountingUser(t)
+			u.record(0, append(strings.Fields(promise), "--exec", program(role), "--seeds", "1-3", "--steps", "500", "-o", "out")...)
+			u.check(checker.OK, "out")
+		})
+	}
+}
+
+func TestMappedPagesOutliveAKillButNotAPowerCut(t *testing.T) {
+	u := newMountingUser(t)
+	common := []string{"--exec", program("mapped"), "--commit", "immediate", "--value-size", "4096", "--seeds", "1-2", "--steps", "500", "--p-restart", "0"}
+	u.record(0, append(common, "--p-crash", "0", "--p-kill", "10", "-o", "kills")...)
+	u.check(checker.OK, "kills")
+	u.record(0, append(common, "--p-crash", "10", "--p-kill", "0", "--survival", "100", "-o", "cuts")...)
+	u.wantText(u.check(checker.Violated, "cuts"), "lost-write", "--exec")
+}
+
+func TestAProgramThatCannotBeTestedIsNamed(t *testing.T) {
+	const ready = `echo '{"ready":true}'; `
+	for command, want := range map[string][]string{
+		"no-such-program":         {"did not start", "exit status 127", "not found"},
+		"echo Welcome; sleep 60":  {`printed "Welcome"`},
+		"sleep 60":                {`did not print {"ready":true} within 1s`},
+		ready + "sleep 60":        {"did not answer", "within 1s"},
+		ready + "read x; echo ok": {`printed "ok"`},
+		ready + `read x; echo '{"id":7,"status":"ok"}'; cat`: {"answered id 7"},
+		ready + `read x; echo '{"id":1,"status":"ok"}'; cat`: {"never touched the mount", "$POWERCUT_DIR"},
+	} {
+		t.Run(want[0], func(t *testing.T) {
+			u := newMountingUser(t)
+			u.wantText(u.record(2, "--exec", command, "--timeout", "1s", "-o", "out"), want...)
+			u.check(checker.Inconclusive, "out")
+		})
+	}
+}
+
+func TestAProgramsDeathIsAFinding(t *testing.T) {
+	u := newMountingUser(t)
+	u.record(0, "--exec", `echo '{"ready":true}'; read x; echo "no luck in $POWERCUT_DIR" >&2; exit 3`, "--seeds", "1-2", "-o", "out")
+	u.wantText(u.check(checker.Violated, "out"), "exit status 3", "no luck in $POWERCUT_DIR")
+}
+
+func TestAnInterruptLeavesNoMountAndNoProcess(t *testing.T) {
+	for _, how := range []string{"--seed=1", "--seeds=1-9"} {
+		t.Run(how, func(t *testing.T) {
+			u := newMountingUser(t)
+			cmd := u.command("--exec", "sleep 60 >/dev/null 2>&1 & echo $! $$ >>pids; "+program("log"), how, "--steps", "1000000", "-o", "out")
+			u.wantText(u.interrupt(cmd, func() bool {
+				pids, _ := os.ReadFile(u.path("pids"))
+				return strings.Count(string(pids), "\n") > 5
+			}), "interrupted")
+			for field := range strings.FieldsSeq(u.read("pids")) {
+				if pid, _ := strconv.Atoi(field); syscall.Kill(pid, 0) == nil {
+					t.Errorf("process %d is left", pid)
+				}
+			}
+			u.check(checker.Inconclusive, "out")
+		})
+	}
+}

@@ -1,0 +1,5 @@
+//go:build !linux
+
+package crashtest_test
+
+func serveMapped() { panic("programs run only on Linux") }

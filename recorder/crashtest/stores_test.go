@@ -1,0 +1,133 @@
+package crashtest_test
+
+import (
+	"errors"
+	"os"
+	"runtime"
+	"syscall"
+
+	"github.com/powercut/powercut/blockstore/filestore"
+	"github.com/powercut/powercut/fakedev/device"
+	"github.com/powercut/powercut/fakedev/vfs"
+	"github.com/powercut/powercut/histories"
+	"github.com/powercut/powercut/recorder"
+	"github.com/powercut/powercut/recorder/block"
+	"github.com/powercut/powercut/recorder/kv"
+	"github.com/powercut/powercut/recorder/reference"
+)
+
+// The stores here are the reference ones, each with one way of going wrong.
+
+// badOperation is the write or put of each life at which a store misbehaves.
+const badOperation = 20
+
+type misbehaving struct {
+	block.Store
+	env    block.Env
+	writes int
+	vice   func(*misbehaving, block.Op)
+}
+
+func (m *misbehaving) Submit(op block.Op) {
+	if op.Kind == histories.Write {
+		if m.writes++; m.writes == badOperation {
+			m.vice(m, op)
+			return
+		}
+	}
+	m.Store.Submit(op)
+}
+
+func (*misbehaving) Diagnostics() string { return "the store's own diagnostics" }
+func (*misbehaving) Background() bool    { return false }
+
+// readForEver keeps one request on the disk.
+func (m *misbehaving) readForEver() {
+	m.env.Queue.Submit(device.Request{Device: m.env.Device.ID, Op: device.Read, Buf: make([]byte, device.SectorSize), Done: func(error) { m.readForEver() }})
+}
+
+func blockVice(name string, vice func(*misbehaving, block.Op)) recorder.Block {
+	target := reference.Blockstore()
+	open := target.Open
+	target.Name = name
+	target.Open = func(env block.Env) block.Store { return &misbehaving{Store: open(env), env: env, vice: vice} }
+	return target
+}
+
+type misbehavingFiles struct {
+	kv.Store
+	puts chan struct{}
+	vice func() error
+}
+
+func (m *misbehavingFiles) Put(key string, value []byte, sync bool) error {
+	select {
+	case m.puts <- struct{}{}:
+		return m.Store.Put(key, value, sync)
+	default:
+		return m.vice()
+	}
+}
+
+func fileVice(name string, after int, vice func() error) recorder.Files {
+	return recorder.Files{Name: name, Open: func(fsys vfs.FS) (kv.Store, error) {
+		store, err := reference.Log().Open(fsys)
+		return &misbehavingFiles{Store: store, puts: make(chan struct{}, after), vice: vice}, err
+	}}
+}
+
+// noSyncDir is a filesystem on which a store forgets to sync its directory.
+type noSyncDir struct{ vfs.FS }
+
+func (noSyncDir) SyncDir(string) error { return nil }
+
+func forgetful() recorder.Files {
+	return recorder.Files{Name: "forgetful", Commit: histories.CommitImmediate, Open: func(fsys vfs.FS) (kv.Store, error) {
+		return filestore.Open(noSyncDir{fsys})
+	}}
+}
+
+// unfilled answers reads without touching their buffers.
+type unfilled struct{ block.Store }
+
+func (u unfilled) Submit(op block.Op) {
+	if op.Kind == histories.Read {
+		op.Data = make([]byte, len(op.Data))
+	}
+	u.Store.Submit(op)
+}
+
+func recurse(depth int) int { return recurse(depth+1) + 1 } //nolint:staticcheck // it is meant to be endless
+
+func targets() []recorder.Target {
+	lazy := reference.Blockstore()
+	lazy.Name, lazy.Open = "unfilled", func(env block.Env) block.Store { return unfilled{reference.Blockstore().Open(env)} }
+	return []recorder.Target{
+		reference.Blockstore(), reference.Files(), reference.Log(), forgetful(), lazy,
+		blockVice("panic", func(*misbehaving, block.Op) { panic("out of order \x1b[31m") }),
+		blockVice("exit", func(*misbehaving, block.Op) { os.Exit(0) }),
+		blockVice("goexit", func(*misbehaving, block.Op) { runtime.Goexit() }),
+		blockVice("overflow", func(*misbehaving, block.Op) { recurse(0) }),
+		blockVice("spin", func(*misbehaving, block.Op) {
+			for { //nolint:staticcheck,revive // it is meant to spin
+			}
+		}),
+		blockVice("deadlock", func(*misbehaving, block.Op) {}),
+		blockVice("livelock", func(m *misbehaving, _ block.Op) { m.readForEver() }),
+		blockVice("restless", func(m *misbehaving, op block.Op) { m.readForEver(); m.Store.Submit(op) }),
+		blockVice("misuse", func(m *misbehaving, _ block.Op) { m.env.Queue.Submit(device.Request{Op: device.Fsync}) }),
+		blockVice("twice", func(_ *misbehaving, op block.Op) {
+			op.Done(block.Result{Status: histories.Refused})
+			op.Done(block.Result{Status: histories.Refused})
+		}),
+		recorder.Block{Name: "never-ready", Open: func(block.Env) block.Store { return nil }},
+
+		fileVice("put-panic", badOperation, func() error { panic("in Put") }),
+		fileVice("put-hang", badOperation, func() error { select {} }),
+		fileVice("background-panic", badOperation, func() error { go func() { panic("in the background") }(); select {} }),
+		fileVice("refuses", 0, func() error { return syscall.EAGAIN }),
+		recorder.Files{Name: "open-error", Open: func(vfs.FS) (kv.Store, error) { return nil, errors.New("bad magic") }},
+		recorder.Files{Name: "open-panic", Open: func(vfs.FS) (kv.Store, error) { panic("in Open") }},
+		recorder.Files{Name: "open-hang", Open: func(vfs.FS) (kv.Store, error) { select {} }},
+	}
+}
