@@ -1,8 +1,15 @@
 // Package checker judges histories against the durability model of
-// docs/model.md. It reads a history once, as a stream, and never runs a store.
+// docs/model.md. It reads a history as a stream, in memory that does not grow
+// with its length, and never runs a store.
 package checker
 
-import "github.com/powercut/powercut/histories"
+import (
+	"errors"
+	"io"
+
+	"github.com/powercut/powercut/checker/internal/search"
+	"github.com/powercut/powercut/histories"
+)
 
 // ModelVersion grows whenever a history could get another verdict or rule.
 const ModelVersion = 1
@@ -13,18 +20,79 @@ type Options struct {
 	Floors histories.Floors
 }
 
-// Check judges the history that src yields.
-func Check(src source, opts Options) Result {
-	return Result{Verdict: Inconclusive, Reason: "the model is not built yet", Header: src.Header()}
+// Check judges the history that src yields, in one pass. Prefer [CheckFile], which
+// can read a history again: its explanations have the story and the replay command,
+// and it can follow a read that reaches back past the checker's lookahead of 65,536
+// events, which may leave Check inconclusive.
+func Check(src histories.Source, opts Options) Result {
+	j := newJudge(opts, defaultLimits)
+	return j.result(j.read(src))
 }
 
-// CheckFile judges the history in a file. Its explanations are fuller than
-// those of [Check]: they have the story and the replay command.
+// CheckFile judges the history in a file.
 func CheckFile(path string, opts Options) Result {
-	return Result{Verdict: Inconclusive, Reason: "the model is not built yet"}
+	result := checkFully(fileReader(path), opts, defaultLimits)
+	for i := range result.Violations {
+		result.Violations[i].Explanation.Replay = histories.Printable(result.Header.Origin().ReplayCommand(path))
+	}
+	return result
 }
 
-type source = interface {
-	Header() histories.Header
-	Next(*histories.Event) error
+// reader hands a history, from its start, to a function. It can do so many times.
+type reader func(use func(histories.Source) error) error
+
+func fileReader(path string) reader {
+	return func(use func(histories.Source) error) error {
+		file, err := histories.Open(path)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		return use(file)
+	}
+}
+
+// checkFully judges a history in as many passes as it takes. One is enough for
+// nearly all that pass.
+func checkFully(read reader, opts Options, limits limits) Result {
+	first := newJudge(opts, limits)
+	err := read(first.read)
+	j := first
+	if hints := first.blindsided(); err == nil && len(hints) > 0 {
+		// One pass finds the references that came too late, and the next knows them in time.
+		for _, use := range []func(*search.Object, *search.Foresight){(*search.Object).Gather, (*search.Object).Hint} {
+			j = newJudge(opts, limits)
+			j.prepare = func(obj uint64, object *search.Object) {
+				if hint := hints[obj]; hint != nil {
+					use(object, hint)
+				}
+			}
+			if again := read(j.read); again != nil {
+				// A pipe, say. What the first pass found still stands.
+				j = first
+				break
+			}
+		}
+	}
+	result := j.result(err)
+	if result.Verdict == Violated {
+		// The verdict does not depend on the stories, so it outlives a failure to tell them.
+		_ = read(func(src histories.Source) error { return tellStories(src, result.Violations, j.findings) })
+	}
+	return result
+}
+
+// eachEvent calls visit with each event and its position, until visit returns false.
+func eachEvent(src histories.Source, visit func(Position, *histories.Event) bool) error {
+	var e histories.Event
+	for at := Position(1); ; at++ {
+		if err := src.Next(&e); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if !visit(at, &e) {
+			return nil
+		}
+	}
 }

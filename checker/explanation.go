@@ -53,7 +53,8 @@ type Candidate struct {
 }
 
 // Difference is a stretch of an object in which one author's bytes stand in the
-// place of another's. A run of Length 0 means that the data had ended.
+// place of another's. A run of Length 0 means that the data had ended,
+// and a raw one keeps only its first record's worth of bytes.
 type Difference struct {
 	Offset uint64        `json:"offset"`
 	Length uint64        `json:"length"`

@@ -1,8 +1,12 @@
 package checker
 
 import (
-	"errors"
+	"cmp"
+	"io"
+	"maps"
+	"slices"
 
+	"github.com/powercut/powercut/checker/internal/search"
 	"github.com/powercut/powercut/histories"
 )
 
@@ -36,6 +40,94 @@ type Floor struct {
 
 // Inspect reads a history again, from its start, and returns the scene of a
 // violation that [Check] found in it with the same options.
-func Inspect(src source, opts Options, v Violation) (Scene, error) {
-	return Scene{}, errors.ErrUnsupported
+func Inspect(src histories.Source, opts Options, v Violation) (Scene, error) {
+	from := v.Position - min(v.Position, sceneBefore)
+	j := newJudge(opts, defaultLimits)
+	j.prepare = func(obj uint64, object *search.Object) {
+		object.Watch = &search.Watch{From: from, Trail: v.Obj != nil && *v.Obj == obj}
+	}
+	excerpt := &excerpt{Source: src, from: from, to: v.Position + sceneAfter, open: map[uint64]PlacedEvent{}}
+	if err := j.read(excerpt); err != nil {
+		return Scene{}, err
+	}
+	scene := Scene{Events: excerpt.events()}
+	for _, obj := range objectsIn(scene.Events) {
+		if o := j.objects[obj]; o != nil {
+			for _, floor := range o.Watch.Floors {
+				scene.Floors = append(scene.Floors, Floor{max(floor.At, from), obj, floor.Seq})
+			}
+		}
+	}
+	slices.SortStableFunc(scene.Floors, func(a, b Floor) int { return cmp.Compare(a.Position, b.Position) })
+	if v.Obj == nil || v.Rule == OperationError {
+		return scene, nil
+	}
+	var err error
+	if o := j.objects[*v.Obj]; o != nil && o.Failure != nil && o.Failure.Op.End == v.Position {
+		scene.Window, err = o.Picture()
+	}
+	return scene, err
+}
+
+// The extent of a scene, in events.
+const (
+	sceneBefore = 300
+	sceneAfter  = 20
+	sceneOpen   = 100 // invocations from before the stretch
+)
+
+// excerpt is a history that stops after a stretch, and keeps a copy of it.
+type excerpt struct {
+	histories.Source
+	from, to, at Position
+	open         map[uint64]PlacedEvent // the invocations in flight before the stretch, by id
+	stretch      []PlacedEvent
+}
+
+func (x *excerpt) Next(e *histories.Event) error {
+	if x.at == x.to {
+		return io.EOF
+	}
+	if err := x.Source.Next(e); err != nil {
+		return err
+	}
+	switch x.at++; {
+	case x.at >= x.from:
+		x.stretch = append(x.stretch, PlacedEvent{x.at, cloneEvent(e)})
+	case e.Type == histories.Invoke:
+		x.open[e.ID] = PlacedEvent{x.at, cloneEvent(e)}
+	case e.Type == histories.Complete:
+		delete(x.open, e.ID)
+	case e.Type == histories.Outage:
+		clear(x.open)
+	}
+	return nil
+}
+
+func (x *excerpt) events() []PlacedEvent {
+	open := slices.SortedFunc(maps.Values(x.open), func(a, b PlacedEvent) int { return cmp.Compare(a.Position, b.Position) })
+	return append(open[max(len(open)-sceneOpen, 0):], x.stretch...)
+}
+
+// cloneEvent copies an event out of its source's buffers, with its lists cut to
+// what a report can show.
+func cloneEvent(e *histories.Event) histories.Event {
+	clone := *e
+	clone.Entries, clone.Data = slices.Clone(e.Entries[:min(len(e.Entries), maxRuns)]), shownRuns(e.Data)
+	return clone
+}
+
+// objectsIn returns the objects that the events name, in ascending order.
+func objectsIn(events []PlacedEvent) []uint64 {
+	var objects []uint64
+	for _, e := range events {
+		if e.Op.IsChange() || e.Op == histories.Read {
+			objects = append(objects, e.Obj)
+		}
+		for _, entry := range e.Entries {
+			objects = append(objects, entry.Obj)
+		}
+	}
+	slices.Sort(objects)
+	return slices.Compact(objects)
 }

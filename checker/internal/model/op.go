@@ -1,0 +1,127 @@
+// Package model is the durability model of one object, as pure functions from a
+// state and an operation to the next state. docs/model.md states it in prose.
+//
+// Marks move at completions, but they only matter at an outage or a rollback.
+// So an operation carries the times at which it was acknowledged and synced, and
+// [Rules.Settle] moves the marks when someone needs them.
+package model
+
+import (
+	"math"
+
+	"github.com/powercut/powercut/histories"
+)
+
+// Position counts a history's events from 1.
+type Position = uint64
+
+// Never is a position after every event, and a limit above every seq.
+const Never = math.MaxUint64
+
+// Outcome is what the history says about whether an operation took effect.
+type Outcome uint8
+
+// The outcomes.
+const (
+	Open     Outcome = iota // still in flight
+	Done                    // it took effect between Call and End
+	Unsure                  // failed or interrupted: it took effect before the next outage, or never
+	NoEffect                // a refused change, or a read without an answer
+)
+
+// Op is what one operation, or one outage, means to one object.
+type Op struct {
+	Kind    histories.Op // 0 for an outage
+	Outcome Outcome
+	Sync    bool // the change is synced by its own acknowledgement
+	Found   bool // the read found the object
+
+	ID uint64
+	// Call and End are the invocation, and the completion or the outage that took
+	// its place. A stabilize acts at its completion, so both are that.
+	Call, End Position
+
+	// Seq is the change's own, or the one that a stabilize or a rollback names.
+	Seq uint64
+	// Limit is the highest seq that the change may take effect over.
+	Limit uint64
+	// LastSeq is the last seq that had been invoked on the object at End.
+	LastSeq uint64
+
+	// Version and Bitmap are the change's, or those that the read returned.
+	Version        uint64
+	Bitmap         histories.Bitmap
+	Offset, Length uint64
+	// Data is what the read returned, unless no version of this object could
+	// hold it. Then Garbled has it.
+	Data    Content
+	Garbled []histories.Run
+
+	// CoveredBy is the first successful sync that began after the acknowledgement.
+	CoveredBy *Moment
+	Outage    *Outage
+
+	// Fate belongs to the search. The model never reads it.
+	Fate Fate
+}
+
+// Fate is what the rest of the history does with a change.
+type Fate struct {
+	ShownUntil Position // the last read that returns some of its bytes
+	UsedUntil  Position // the last read whose answer it may take part in
+	Named      bool     // a stabilize or a rollback is yet to name it
+	// Late is set in an operation that refers to a change whose fate was already taken.
+	Late bool
+}
+
+// Moment is the completion of a sync that may not have been read yet.
+type Moment struct {
+	At      Position // Never, until it is known
+	Awaited bool     // it may still come
+}
+
+// NewMoment returns a moment that is yet to come.
+func NewMoment() *Moment { return &Moment{At: Never, Awaited: true} }
+
+// Position returns when the moment came, or Never. A nil Moment never comes.
+func (m *Moment) Position() Position {
+	if m == nil {
+		return Never
+	}
+	return m.At
+}
+
+// Outage is an outage as one object sees it.
+type Outage struct {
+	Kind histories.OutageKind
+	// At and Detail are the event's, for explanations.
+	At     Position
+	Detail string
+	// NextSync is the first successful sync before the outage after this one.
+	NextSync *Moment
+}
+
+// SyncedAt returns when the change became synced, or Never.
+func (op *Op) SyncedAt() Position {
+	if op.Sync && op.Outcome == Done {
+		return op.End
+	}
+	return op.CoveredBy.Position()
+}
+
+// Deadline returns the position by which the operation must have taken effect,
+// or Never if it need not.
+func (op *Op) Deadline() Position {
+	if op.Outcome == Done {
+		return op.End
+	}
+	return Never
+}
+
+// Range returns the bytes that a read asks for or a change replaces.
+func (op *Op) Range() (from, to uint64) {
+	if op.Kind == histories.Write || op.Kind == histories.Read && op.Length > 0 {
+		return op.Offset, op.Offset + op.Length
+	}
+	return 0, Never
+}

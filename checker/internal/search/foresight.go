@@ -1,0 +1,221 @@
+package search
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/powercut/powercut/checker/internal/model"
+	"github.com/powercut/powercut/histories"
+)
+
+// Foresight indexes the ways in which operations refer to an object's changes.
+type Foresight struct {
+	shown map[uint64]model.Position // by seq: the last read that returns its bytes
+	named map[uint64]int            // by seq: the stabilizes and rollbacks that name it
+	// labels has the last read of a part of the object that returned each version
+	// number and bitmap. The version that it read may have written none of that part.
+	labels map[label]model.Position
+	// mixed is set if the object gets both writes and puts. Then a change's length
+	// can show even where its bytes do not.
+	mixed bool
+}
+
+type label struct {
+	version uint64
+	bitmap  histories.Bitmap
+}
+
+// NewForesight returns an empty index.
+func NewForesight() *Foresight {
+	return &Foresight{
+		shown:  map[uint64]model.Position{},
+		named:  map[uint64]int{},
+		labels: map[label]model.Position{},
+	}
+}
+
+// labelsOf returns the labels of the changes whose version a read may have returned.
+func labelsOf(read *model.Op) [4]label {
+	return [...]label{{read.Version, read.Bitmap}, {read.Version, ""}, {0, read.Bitmap}, {}}
+}
+
+func names(op *model.Op) bool { return op.Kind == histories.Stabilize || op.Kind == histories.Rollback }
+
+// note adds an operation. partial says that it is a read that may not show its version.
+func (f *Foresight) note(op *model.Op, partial bool) {
+	if names(op) {
+		f.named[op.Seq]++
+	}
+	for _, extent := range op.Data {
+		if extent.Seq != 0 {
+			f.shown[extent.Seq] = max(f.shown[extent.Seq], op.End)
+		}
+	}
+	if partial {
+		for _, l := range labelsOf(op) {
+			f.labels[l] = max(f.labels[l], op.End)
+		}
+	}
+}
+
+// forget removes an operation that the search has passed.
+func (f *Foresight) forget(op *model.Op) {
+	if names(op) {
+		if f.named[op.Seq]--; f.named[op.Seq] == 0 {
+			delete(f.named, op.Seq)
+		}
+	}
+	for _, extent := range op.Data {
+		if f.shown[extent.Seq] == op.End {
+			delete(f.shown, extent.Seq)
+		}
+	}
+	if op.Found && len(f.labels) > 0 {
+		for _, l := range labelsOf(op) {
+			if f.labels[l] == op.End {
+				delete(f.labels, l)
+			}
+		}
+	}
+}
+
+// extend adds to a change's fate what the index knows.
+func (f *Foresight) extend(fate *model.Fate, change *model.Op) {
+	fate.Named = fate.Named || f.named[change.Seq] > 0
+	if change.Kind == histories.Delete {
+		return
+	}
+	fate.ShownUntil = max(fate.ShownUntil, f.shown[change.Seq])
+	fate.UsedUntil = max(fate.UsedUntil, fate.ShownUntil, f.labels[label{change.Version, change.Bitmap}])
+	if f.mixed {
+		fate.UsedUntil = model.Never
+	}
+}
+
+// neededAfter reports whether an operation after t may depend on the change.
+func neededAfter(change *model.Op, t model.Position) bool {
+	return change.Fate.Named || change.Fate.UsedUntil > t
+}
+
+// sight is an object's view of its future.
+type sight struct {
+	// ahead indexes the queue. It is nil until the search first needs it, which it
+	// never does for most histories without overlap.
+	ahead *Foresight
+	// hints has the references that an earlier pass met too late, and late gathers
+	// them for the next pass. Either may be nil.
+	hints, late *Foresight
+
+	writes, puts bool
+	ripeSeq      uint64 // the last change that the search may have judged
+	guessedSeq   uint64 // the last change whose fate was taken from part of the history
+	// blindsided is the first operation that referred to such a change afterwards.
+	blindsided model.Position
+}
+
+// Gather makes the object note in late every reference to a change that it may
+// already have judged.
+func (o *Object) Gather(late *Foresight) { o.sight.late = late }
+
+// Hint gives the object what [Object.Gather] found in an earlier pass over the
+// same history. Then it cannot be blindsided.
+func (o *Object) Hint(hints *Foresight) { o.sight.hints = hints }
+
+// Blindsided reports whether the search stopped for want of foresight, as far as
+// it can tell. Then its Failure proves nothing, and another pass must decide.
+func (o *Object) Blindsided() bool {
+	at := o.sight.blindsided
+	return at != 0 && (o.GaveUp || o.Failure != nil && at <= o.Failure.Op.End)
+}
+
+// Learn looks ahead at a queued operation. [Object.Add] does so itself, except
+// for a read, which has nothing to show until it is answered.
+func (o *Object) Learn(op *model.Op) {
+	s := &o.sight
+	wasMixed := s.writes && s.puts
+	s.writes = s.writes || op.Kind == histories.Write
+	s.puts = s.puts || op.Kind == histories.Put
+	if s.ahead == nil && s.late == nil {
+		return
+	}
+	mixed, partial := s.writes && s.puts, o.isPartial(op)
+	refersUpTo := func(seq uint64) bool {
+		return seq > 0 && (partial || mixed != wasMixed || names(op) && op.Seq <= seq ||
+			slices.ContainsFunc(op.Data, func(e model.Extent) bool { return e.Seq != 0 && e.Seq <= seq }))
+	}
+	if s.late != nil && refersUpTo(s.ripeSeq) {
+		s.late.note(op, partial)
+		s.late.mixed = mixed
+	}
+	if s.ahead == nil || o.stopped() {
+		return
+	}
+	s.ahead.note(op, partial)
+	s.ahead.mixed = mixed
+	if s.hints == nil && refersUpTo(s.guessedSeq) {
+		op.Fate.Late = true
+		s.blindsided = min(cmp.Or(s.blindsided, op.Call), op.Call)
+	}
+}
+
+// isPartial reports whether op is a read that may hold no byte of the change
+// whose version it returned.
+func (o *Object) isPartial(op *model.Op) bool {
+	if !op.Found || op.Length == 0 {
+		return false
+	}
+	return len(op.Data) == 0 || o.sight.writes && op.Length < o.env.Rules.Header().ObjectSize
+}
+
+// lookAhead builds the index of the queue, if there is none yet.
+func (o *Object) lookAhead() {
+	s := &o.sight
+	if s.ahead != nil {
+		return
+	}
+	s.ahead = NewForesight()
+	s.ahead.mixed = s.writes && s.puts
+	for _, op := range o.queue {
+		s.ahead.note(op, o.isPartial(op))
+	}
+}
+
+// foresee brings up to date the fates of the changes in ops and in every chain.
+func (o *Object) foresee(ops []*model.Op) {
+	o.lookAhead()
+	for _, op := range ops {
+		if op.Kind.IsChange() {
+			o.sight.foretell(op)
+		}
+	}
+	for i := range o.states {
+		for _, v := range o.states[i].Chain {
+			o.sight.foretell(v.Change)
+		}
+	}
+	if o.env.Horizon != model.Never {
+		o.sight.guessedSeq = o.sight.ripeSeq
+	}
+}
+
+func (s *sight) foretell(change *model.Op) {
+	change.Fate = model.Fate{}
+	s.ahead.extend(&change.Fate, change)
+	if s.hints != nil {
+		s.hints.extend(&change.Fate, change)
+	}
+}
+
+// checkStabilize gives up if op is a stabilize of a version that may have been
+// hidden: to pass over it would drop a promise.
+func (o *Object) checkStabilize(op *model.Op) {
+	if op.Kind == histories.Stabilize && op.Fate.Late &&
+		slices.ContainsFunc(o.states, func(n node) bool { return n.Find(op.Seq) < 0 }) {
+		o.GaveUp = true
+	}
+}
+
+// shows reports whether a read that is still to be judged returns bytes of the change seq.
+func (s *sight) shows(seq uint64) bool {
+	return s.ahead.shown[seq] != 0 || s.hints != nil && s.hints.shown[seq] != 0
+}

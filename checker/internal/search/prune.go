@@ -1,0 +1,250 @@
+package search
+
+import (
+	"slices"
+
+	"github.com/powercut/powercut/checker/internal/model"
+	"github.com/powercut/powercut/histories"
+)
+
+// pruning is what a window knows beforehand about the orders that are not worth
+// trying. Each rule drops an order only if it must fail, or if one that stays
+// explains at least as much.
+type pruning struct {
+	// forward is set if no rollback can come between the window's operations. Then
+	// what is overwritten stays so, and the instant of an operation does not matter.
+	forward bool
+
+	after []opSet // by operation: those that completed before it began
+	reads opSet
+	// blank is the acknowledged puts that nothing ever reads or names.
+	blank opSet
+	// limited is the acknowledged changes that cannot take effect over a higher seq.
+	limited opSet
+	// shown is the changes that need not have taken effect, had a read not returned them.
+	shown opSet
+	// optional is the deletes and rollbacks that need not take effect.
+	optional opSet
+	// claims is what the due reads say that the object held, by read.
+	claims   [][]claim
+	claiming opSet
+}
+
+// claim says that a read found in [from, to) the bytes of the operation author,
+// which is -1 if that is not in the window.
+type claim struct {
+	author   int
+	from, to uint64
+}
+
+func newPruning(w *window) pruning {
+	p := pruning{forward: true, after: make([]opSet, len(w.ops)), claims: make([][]claim, len(w.ops))}
+	var claims []claim
+	for i, op := range w.ops {
+		p.forward = p.forward && op.Deadline() <= w.rollback
+		for j, earlier := range w.ops[:i] {
+			if earlier.Deadline() < op.Call {
+				p.after[i].add(j)
+			}
+		}
+		switch {
+		case op == w.spy:
+		case op.Kind == histories.Read:
+			p.reads.add(i)
+			if first := len(claims); w.due.has(i) {
+				claims = w.appendClaims(claims, op)
+				p.claims[i] = claims[first:]
+				p.claiming.add(i)
+			}
+		case op.Outcome == model.Unsure && op.Fate.ShownUntil > 0:
+			p.shown.add(i)
+		case op.Outcome == model.Unsure:
+			if op.Kind == histories.Rollback || op.Kind == histories.Delete && !op.Fate.Named {
+				p.optional.add(i)
+			}
+		case op.Kind.IsChange() && op.Limit != model.Never:
+			p.limited.add(i)
+		case op.Kind == histories.Put && !neededAfter(op, op.Call) && op.Seq <= w.lowestLimit:
+			p.blank.add(i)
+		}
+	}
+	return p
+}
+
+func (w *window) appendClaims(claims []claim, read *model.Op) []claim {
+	from := read.Offset
+	for _, extent := range read.Data {
+		if extent.Seq != 0 {
+			author := slices.IndexFunc(w.ops, func(op *model.Op) bool { return op.Seq == extent.Seq && op.Kind.IsChange() })
+			claims = append(claims, claim{author, from, extent.End})
+		}
+		from = extent.End
+	}
+	return claims
+}
+
+// readyRead returns a read that can return the current version now, or -1. A read
+// changes nothing, so it never pays to put one off.
+func (w *window) readyRead(n *node) int {
+	if w.pruning.forward {
+		for i := range w.pruning.reads.except(&n.done) {
+			if !n.done.covers(&w.pruning.after[i]) {
+				break
+			}
+			if n.Current().Answers(w.ops[i]) {
+				return i
+			}
+		}
+	}
+	return -1
+}
+
+// worthTrying reports whether operation i should be tried next.
+func (w *window) worthTrying(n *visited, i int) bool {
+	p, op := &w.pruning, w.ops[i]
+	switch {
+	case n.only >= 0:
+		return i == n.only
+	case p.optional.has(i) && (changesNothing(n.State, op) || w.hasEarlierTwin(n, i)):
+		return false
+	case !p.forward:
+		return true
+	case !op.Kind.IsChange():
+		return !p.reads.has(i)
+	}
+	return !w.shutsOut(n, i, &p.limited) && !w.shouldCoverBlank(n, i) && !w.destroysClaim(n, i)
+}
+
+// changesNothing reports whether a delete or a rollback would leave the object as it is.
+func changesNothing(s model.State, op *model.Op) bool {
+	if op.Kind == histories.Delete {
+		return s.Current().Absent()
+	}
+	return s.Current().Change.Seq == op.Seq
+}
+
+// twins reports whether two optional operations would have the same effect.
+func twins(a, b *model.Op) bool {
+	return a.Kind == b.Kind && (a.Kind == histories.Delete || a.Seq == b.Seq)
+}
+
+// hasEarlierTwin reports whether an earlier optional operation can do now what
+// operation i would, and leave i free to do later whatever that one could.
+func (w *window) hasEarlierTwin(n *visited, i int) bool {
+	op := w.ops[i]
+	for j := range w.pruning.optional.except(&n.done) {
+		twin := w.ops[j]
+		if j < i && twins(twin, op) && (op.Kind == histories.Rollback ||
+			w.pruning.forward && n.Current().Highest <= twin.Limit && twin.Limit <= op.Limit) {
+			return true
+		}
+	}
+	return false
+}
+
+// shutsOut reports whether change i would stop one of others from ever taking effect.
+func (w *window) shutsOut(n *visited, i int, others *opSet) bool {
+	for j := range others.except(&n.done) {
+		if w.ops[j].Limit < w.ops[i].Seq {
+			return true
+		}
+	}
+	return false
+}
+
+// shutsOutShown reports whether operation i would shut out a change that a read returns.
+func (w *window) shutsOutShown(n *visited, i int) bool {
+	return w.pruning.forward && w.ops[i].Kind.IsChange() && w.shutsOut(n, i, &w.pruning.shown)
+}
+
+// shouldCoverBlank reports whether a blank put should go before change i. Right
+// under a change that promises as much as it does, a blank put is in nobody's way.
+func (w *window) shouldCoverBlank(n *visited, i int) bool {
+	p, op := &w.pruning, w.ops[i]
+	if op.Outcome != model.Done || movesMarkAfter(op, w.rollback) ||
+		op.Kind == histories.Delete && n.Current().Absent() {
+		return false
+	}
+	synced := op.SyncedAt() != model.Never
+	for j := range p.blank.except(&n.done) {
+		if !n.done.covers(&p.after[j]) {
+			break
+		}
+		blank := w.ops[j]
+		blankSynced := blank.SyncedAt() != model.Never
+		// Of two blank puts that promise the same, the one that can wait longer goes under.
+		if blank.Seq <= op.Limit && (synced && !blankSynced ||
+			synced == blankSynced && (!p.blank.has(i) || blank.End > op.End)) {
+			return true
+		}
+	}
+	return false
+}
+
+// destroysClaim reports whether change i would overwrite bytes that a read which
+// is due, and has not taken effect yet, returned.
+func (w *window) destroysClaim(n *visited, i int) bool {
+	from, to := w.ops[i].Range()
+	for read := range w.pruning.claiming.except(&n.done) {
+		for _, c := range w.pruning.claims[read] {
+			if c.from < to && from < c.to && (c.author < 0 || n.done.has(c.author)) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// mayYetMatter reports whether operation i, which need not take effect, still can
+// in one of the states.
+func (w *window) mayYetMatter(states []node, i int) bool {
+	op := w.ops[i]
+	if op.Kind == histories.Rollback && (op.Seq > op.LastSeq || slices.ContainsFunc(w.ops, func(change *model.Op) bool {
+		return change.Kind.IsChange() && change.Seq == op.Seq
+	})) {
+		return true
+	}
+	return slices.ContainsFunc(states, func(n node) bool {
+		if n.done.has(i) {
+			return false
+		}
+		if op.Kind == histories.Rollback {
+			return n.Find(op.Seq) >= 0
+		}
+		// A rollback may uncover a version that the change can still go over.
+		return slices.ContainsFunc(n.Chain, func(v *model.Version) bool {
+			return v.Highest <= op.Limit && (v == n.Current() || v.Change.Fate.Named)
+		})
+	})
+}
+
+// maxTwins is how many optional operations with one effect are carried at most.
+const maxTwins = 8
+
+// dropSurplus thins out the operations that would be carried, where a store has
+// failed the same delete or rollback over and over. The oldest and the newest stay.
+// It reports whether those are sure to be enough.
+func (w *window) dropSurplus(carried []int) (kept []int, exact bool) {
+	others, dropped := 0, false
+	for _, i := range carried {
+		op, older, newer := w.ops[i], 0, 0
+		for _, j := range carried {
+			if w.pruning.optional.has(i) && w.pruning.optional.has(j) && twins(op, w.ops[j]) {
+				if j < i {
+					older++
+				} else if j > i {
+					newer++
+				}
+			}
+		}
+		if older >= maxTwins/2 && newer >= maxTwins/2 {
+			dropped = true
+			continue
+		}
+		if op.Kind != histories.Read && (op.Kind != histories.Delete || !w.pruning.optional.has(i)) {
+			others++
+		}
+		kept = append(kept, i)
+	}
+	return kept, !dropped || others == 0
+}
