@@ -16,7 +16,7 @@ type Manifest struct {
 	Sweep  string `json:"sweep"`
 	Shard  int    `json:"shard"`  // counts from 0
 	Shards int    `json:"shards"` // 1 for a sweep that is not split
-	// Unfinished marks a sweep with a time budget that has not reached its end.
+	// Unfinished marks a sweep that has not reached its end.
 	Unfinished bool      `json:"unfinished,omitzero"`
 	Histories  []Planned `json:"histories"`
 }

@@ -76,7 +76,7 @@ func (f *finder) auditSweeps() []*Entry {
 func (a *audit) shard(at location, m histories.Manifest, s *sweep) {
 	s.present[m.Shard] = true
 	if m.Unfinished {
-		a.fault(at.shown, checker.Inconclusive, "record stopped before the end of its time budget")
+		a.fault(at.shown, checker.Inconclusive, "record did not finish this sweep: it failed, was interrupted or is still running")
 	}
 	folder := location{filepath.Dir(at.shown), filepath.Dir(at.real)}
 	for _, planned := range m.Histories {

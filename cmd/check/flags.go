@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"runtime"
+	"strings"
 
 	"github.com/spf13/pflag"
 
@@ -26,8 +27,9 @@ Examples:
   check shard-0 shard-1 --junit junit.xml        judge the shards of one sweep together
   check --archive failures --html report         keep the failures and draw them
   check --dump runs/latest/seed-7.msgpack | jq   look at the events
-  check --json failures > before.jsonl           note today's verdicts, then see
-  check failures --floor power=synced --baseline before.jsonl     what a stricter promise changes
+  check --json failures > before.jsonl           note today's verdicts
+  check failures --baseline before.jsonl --floor power=synced
+                                                 see which of them a stricter promise changes
 
 Exit status:
   0  every history is ok      2  wrong usage, no history, or an unreadable one
@@ -63,7 +65,10 @@ func (c *config) flags() *pflag.FlagSet {
 	return f
 }
 
-func helpText() string { return fmt.Sprintf(usage, new(config).flags().FlagUsages()) }
+func helpText() string {
+	const switchValues = "[=true|false]" // which pflag prints after every switch
+	return fmt.Sprintf(usage, strings.ReplaceAll(new(config).flags().FlagUsages(), switchValues, strings.Repeat(" ", len(switchValues))))
+}
 
 func parseFlags(args []string) (*config, error) {
 	c := &config{}

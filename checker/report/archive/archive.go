@@ -68,7 +68,11 @@ func keep(dir string, e *report.Entry, floors histories.Floors) error {
 // name returns the archive's name for a file, which is its own if it came from an archive.
 func name(file, digest string) string {
 	tag := "-" + digest[:tagLength]
-	return strings.TrimSuffix(words.Slug(file), tag) + tag
+	stem := strings.TrimSuffix(words.Slug(file), tag) + tag
+	if strings.HasPrefix(stem, "manifest-") {
+		return "kept-" + stem // or its verdict would be taken for a manifest
+	}
+	return stem
 }
 
 // movedTo returns the entry as if its history had been checked at path.

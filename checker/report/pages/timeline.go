@@ -290,15 +290,16 @@ func (t *timeline) stack() {
 
 // annotate adds the event numbers and the steps of the story.
 func (t *timeline) annotate(v *checker.Violation) {
-	const tickEvery = 5
-	for p := t.First; p <= t.Last; p++ {
-		if p%tickEvery == 0 {
-			t.Ticks = append(t.Ticks, mark{X: t.x(p), Label: fmt.Sprint(p)})
-		}
-	}
+	told := map[checker.Position]bool{}
 	for i, s := range v.Explanation.Story {
 		if s.Position >= t.First && s.Position <= t.Last {
-			t.Steps = append(t.Steps, step{t.x(s.Position), i + 1, s.Text})
+			t.Steps, told[s.Position] = append(t.Steps, step{t.x(s.Position), i + 1, s.Text}), true
+		}
+	}
+	const tickEvery = 5
+	for p := t.First; p <= t.Last; p++ {
+		if p%tickEvery == 0 && !told[p-1] && !told[p] && !told[p+1] {
+			t.Ticks = append(t.Ticks, mark{X: t.x(p), Label: fmt.Sprint(p)})
 		}
 	}
 }
