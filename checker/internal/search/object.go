@@ -120,7 +120,7 @@ func (o *Object) Ripen() bool {
 func (o *Object) Advance() {
 	for o.ripe > 0 && !o.stopped() {
 		switch op := o.queue[0]; {
-		case op.Outcome == model.NoEffect:
+		case len(o.carried) == 0 && op.Outcome == model.NoEffect:
 			o.take(1)
 		case len(o.carried) > 0 || op.Outage == nil && o.overlapsNext(op):
 			o.searchWindow()
