@@ -26,7 +26,7 @@ func (j *judge) explainFailure(o *object) *finding {
 	outage := o.Failure.Outage
 	switch op.Kind {
 	case histories.Read:
-		answer := newWrongAnswer(o.id, o.Failure)
+		answer := newWrongAnswer(j.env.Rules, o.id, o.Failure)
 		answer.explain(f)
 		outage = answer.Outage
 	case histories.Rollback:
@@ -49,6 +49,7 @@ func (j *judge) explainFailure(o *object) *finding {
 // wrongAnswer is a read that returned none of the versions that it could.
 type wrongAnswer struct {
 	search.Failure
+	rules      *model.Rules
 	obj        uint64
 	runs       []histories.Run // what the read returned
 	candidates []candidate     // the closest first
@@ -60,8 +61,8 @@ type candidate struct {
 	version *model.Version
 }
 
-func newWrongAnswer(obj uint64, failure *search.Failure) *wrongAnswer {
-	a := &wrongAnswer{Failure: *failure, obj: obj, runs: mergeRuns(failure.Op.Garbled)}
+func newWrongAnswer(rules *model.Rules, obj uint64, failure *search.Failure) *wrongAnswer {
+	a := &wrongAnswer{Failure: *failure, rules: rules, obj: obj, runs: mergeRuns(failure.Op.Garbled)}
 	read := a.Op
 	if read.Garbled == nil {
 		a.runs = read.Data.Runs(obj, read.Offset)
@@ -75,6 +76,8 @@ func newWrongAnswer(obj uint64, failure *search.Failure) *wrongAnswer {
 	slices.SortStableFunc(a.candidates, func(x, y candidate) int {
 		return cmp.Or(
 			compareBools(x.Content.Absent == read.Found, y.Content.Absent == read.Found),
+			compareBools(x.DifferingBytes > 0, y.DifferingBytes > 0),
+			compareBools(!a.posesAs(x.version), !a.posesAs(y.version)),
 			cmp.Compare(x.DifferingBytes, y.DifferingBytes),
 			compareBools(!x.version.HasNumber(read), !y.version.HasNumber(read)),
 			cmp.Compare(x.Seq, y.Seq))
@@ -182,11 +185,18 @@ func (a *wrongAnswer) impossible() bool {
 		a.OnlyPuts && len(read.Data) > 1 || newest == 0 && (read.Length == 0 || a.OnlyPuts && len(read.Data) > 0) {
 		return true
 	}
-	return slices.ContainsFunc(a.Candidates, func(v *model.Version) bool {
-		claims := read.Version != 0 && read.Version == v.Change.Version && v.HasBitmap(read) &&
-			(read.Bitmap != "" || read.Length > 0 && newest < v.Change.Seq)
-		return !v.Absent() && (newest == v.Change.Seq || claims && newest < v.Change.Seq)
-	})
+	return slices.ContainsFunc(a.Candidates, a.posesAs)
+}
+
+// posesAs reports whether the answer presents itself as the version: by its newest
+// records, or by a number and a bitmap that those records do not account for.
+func (a *wrongAnswer) posesAs(v *model.Version) bool {
+	read, newest := a.Op, a.Op.Data.Newest()
+	if v.Absent() || newest >= v.Change.Seq {
+		return !v.Absent() && newest == v.Change.Seq
+	}
+	return read.Version != 0 && read.Version == v.Change.Version && v.HasBitmap(read) &&
+		!slices.ContainsFunc(read.Data, func(e model.Extent) bool { return e.Seq == newest && e.Version == read.Version })
 }
 
 func (a *wrongAnswer) summary(rule Rule) string {
@@ -208,7 +218,7 @@ func (a *wrongAnswer) summary(rule Rule) string {
 		return fmt.Sprintf("%s returned %s, which had been lost, refused or rolled back. It had to be %s.",
 			opening, a.returned(), a.allowed())
 	case LostWrite:
-		return fmt.Sprintf("%s returned %s, but %s had to survive.", opening, a.returned(), a.guaranteed())
+		return fmt.Sprintf("%s returned %s, but %s had to survive.%s", opening, a.returned(), a.guaranteed(), a.guarantee())
 	}
 	return fmt.Sprintf("%s returned %s, but by then the object was %s.", opening, a.returned(), a.allowed())
 }
@@ -242,12 +252,37 @@ func (a *wrongAnswer) allowed() string {
 func (a *wrongAnswer) guaranteed() string {
 	what := a.oldest.String()
 	if a.oldest.Absent() {
-		what = fmt.Sprintf("the delete seq %d", a.oldest.Change.Seq)
+		what = fmt.Sprintf("the delete (seq %d)", a.oldest.Change.Seq)
 	}
 	if len(a.candidates) > 1 {
 		what += ", or a later version,"
 	}
 	return what
+}
+
+// guarantee says why the outage had to leave the oldest candidate, where the change
+// itself shows that. The story also has the stabilizes and the earlier recoveries.
+func (a *wrongAnswer) guarantee() string {
+	change, floor := a.oldest.Change, a.rules.FloorMark(a.Outage.Kind)
+	text := fmt.Sprintf(" It was acknowledged at event %d", change.End)
+	switch {
+	case !a.oldest.Acknowledged():
+		return ""
+	case floor == histories.Acked:
+		return text + ", and the floor of this outage is acked."
+	case change.SyncedAt() > a.Outage.At:
+		return ""
+	case a.rules.Header().Commit == histories.CommitImmediate:
+		text += " under immediate commit"
+	case change.Sync:
+		text += " as a synced change"
+	default:
+		text += fmt.Sprintf(" and synced at event %d", change.SyncedAt())
+	}
+	if floor == histories.Durable && a.rules.Header().Writes == histories.TwoPhase && !a.oldest.Absent() {
+		text += ", then stabilized"
+	}
+	return text + "."
 }
 
 // mismatch says how the answer differs from the closest candidate.

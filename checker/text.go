@@ -30,7 +30,7 @@ func (v Violation) Text() string {
 	if e.Returned != nil && !e.Returned.Absent && v.Obj != nil {
 		writeComparison(&b, e, *v.Obj)
 	}
-	if e.Diagnostics != "" {
+	if !strings.Contains(e.Summary, e.Diagnostics) {
 		b.WriteString("Diagnostics:\n")
 		writeDiagnostics(&b, e.Diagnostics)
 	}
@@ -62,7 +62,7 @@ func writeComparison(b *strings.Builder, e *Explanation, obj uint64) {
 		}
 	}
 	if e.MoreCandidates > 0 {
-		fmt.Fprintf(b, "And %d more versions, none of them closer.\n", e.MoreCandidates)
+		fmt.Fprintf(b, "Legal versions not shown: %d.\n", e.MoreCandidates)
 	}
 }
 

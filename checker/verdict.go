@@ -71,6 +71,8 @@ func (j *judge) blindsided() map[uint64]*search.Foresight {
 	return hints
 }
 
+const noReads = "no read was answered, so nothing was verified"
+
 // result sums up a pass that ended with err.
 func (j *judge) result(err error) Result {
 	r := Result{Verdict: Inconclusive, Header: j.header, Stats: j.stats}
@@ -90,7 +92,7 @@ func (j *judge) result(err error) Result {
 	case !j.ended:
 		r.Reason = fmt.Sprintf("the history stops after event %d, without an end", j.at)
 	case !j.answered:
-		r.Reason = "no read was answered, so nothing was verified"
+		r.Reason = noReads
 	default:
 		r.Verdict = OK
 	}

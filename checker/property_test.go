@@ -1,0 +1,87 @@
+package checker
+
+import (
+	"flag"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/powercut/powercut/checker/internal/literal"
+	"github.com/powercut/powercut/histories"
+)
+
+var (
+	firstSeed = flag.Uint64("first-seed", 0, "the first seed of the random tests")
+	seeds     = flag.Uint64("seeds", 4000, "how many small histories to hold against the naive search")
+	maxWorlds = flag.Int("worlds", 300, "how many worlds the naive search may hold before it passes over a history")
+)
+
+func pick[T any](r *rand.Rand, choices ...T) T { return choices[r.IntN(len(choices))] }
+
+// randomWorkload draws a store's promises and a mix of everything that the model covers.
+func randomWorkload(r *rand.Rand) literal.Workload {
+	floor := func() histories.Mark { return pick(r, 0, 0, 0, histories.Durable, histories.Synced, histories.Acked) }
+	w := literal.Workload{
+		Promise: histories.Header{
+			Commit: pick(r, histories.CommitImmediate, histories.CommitSync, histories.CommitSync),
+			Writes: pick(r, histories.Instant, histories.TwoPhase), ObjectSize: 96,
+			Floors: histories.Floors{Power: floor(), Kill: floor(), Restart: floor()},
+		},
+		Granule: 32, Ops: 6 + r.IntN(14), Objects: pick(r, 1, 1, 1, 2, 3), InFlight: 1 + r.IntN(5), PerObject: 5,
+		Versioned: pick(r, 0, 0, 1, 1, 0.5), SyncFlag: pick(r, 0, 0.3), PartialRead: pick(r, 0, 0, 0.5),
+		Outage: pick(r, 0.05, 0.2, 0.4), Fault: pick(r, 0, 0, 0.3), Refusal: pick(r, 0, 0.1), Failure: pick(r, 0.2, 0.6),
+	}
+	changes := pick(r, [2]int{0, 6}, [2]int{0, 6}, [2]int{6, 0}, [2]int{6, 0}, [2]int{3, 3})
+	w.Weights = [...]int{
+		histories.Write: changes[0], histories.Put: changes[1], histories.Delete: pick(r, 0, 1, 4),
+		histories.Read: pick(r, 2, 6), histories.Sync: pick(r, 0, 1, 3),
+		histories.Stabilize: pick(r, 0, 0, 2), histories.Rollback: pick(r, 0, 0, 2),
+	}
+	return w
+}
+
+// tightLimits draws limits under which a tiny history meets every cut, merge and
+// pass that a long one does.
+func tightLimits(r *rand.Rand) limits {
+	l := defaultLimits
+	l.WindowOps, l.Plain, l.Spare = pick(r, 1, 2, 4, 64), pick(r, 0, 0, 2), pick(r, 0, 16)
+	l.lookahead, l.batch = pick[Position](r, 1, 3, 8, 1000), pick[Position](r, 1, 5)
+	return l
+}
+
+func TestAgreesWithNaiveSearch(t *testing.T) {
+	var legal, illegal, blamedElsewhere int
+	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
+		r := rand.New(rand.NewPCG(seed, 0))
+		w := randomWorkload(r)
+		w.Lie = pick(r, 0, 0.1, 0.25, 0.4)
+		h := collect(t, literal.NewStore(seed, w))
+		want, decided := literal.FirstUnexplained(h.header, w.Granule, h.events, *maxWorlds)
+		if !decided {
+			continue
+		} else if want == 0 {
+			legal++
+		} else if illegal++; w.Lie == 0 {
+			t.Fatalf("seed %d: the naive search rejects event %d of an honest store\n%s", seed, want, h)
+		}
+		for i, limits := range []limits{defaultLimits, tightLimits(r), tightLimits(r)} {
+			got := h.check(limits)
+			passed := got.Verdict == OK || got.Verdict == Inconclusive && got.Reason == noReads
+			if passed != (want == 0) || !passed && got.Verdict != Violated {
+				t.Fatalf("seed %d, limits %+v: the naive search stops at event %d, the checker says %s %s %+v\n%s",
+					seed, limits, want, got.Verdict, got.Reason, got.Violations, h)
+			}
+			if i > 0 || passed || got.Violations[0].Position == want {
+				continue
+			}
+			// If a read sees a change overtake a versioned one that is acknowledged later,
+			// the checker blames the read, and the naive search the acknowledgement.
+			if blamedElsewhere++; w.Versioned == 0 || got.Violations[0].Position > want {
+				t.Fatalf("seed %d: blames event %d, want %d\n%s", seed, got.Violations[0].Position, want, h)
+			}
+		}
+	}
+	t.Logf("%d legal, %d illegal, of which %d are blamed on an earlier read", legal, illegal, blamedElsewhere)
+	if total := int(*seeds); total > 1000 && min(legal, illegal) < total/10 {
+		t.Errorf("%d legal and %d illegal histories: too lopsided to prove much", legal, illegal)
+	}
+}
