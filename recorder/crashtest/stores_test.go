@@ -5,6 +5,7 @@ import (
 	"os"
 	"runtime"
 	"syscall"
+	"time"
 
 	"github.com/powercut/powercut/blockstore/filestore"
 	"github.com/powercut/powercut/fakedev/device"
@@ -87,6 +88,21 @@ func forgetful() recorder.Files {
 	}}
 }
 
+// touchy is a correct store that, when an error fails its open, leaves behind a
+// goroutine that soon panics.
+func touchy() recorder.Files {
+	return recorder.Files{Name: "touchy", Open: func(fsys vfs.FS) (kv.Store, error) {
+		store, err := reference.Log().Open(fsys)
+		if err != nil {
+			go func() {
+				time.Sleep(2 * time.Millisecond)
+				panic(err)
+			}()
+		}
+		return store, err
+	}}
+}
+
 // unfilled answers reads without touching their buffers.
 type unfilled struct{ block.Store }
 
@@ -103,7 +119,7 @@ func targets() []recorder.Target {
 	lazy := reference.Blockstore()
 	lazy.Name, lazy.Open = "unfilled", func(env block.Env) block.Store { return unfilled{reference.Blockstore().Open(env)} }
 	return []recorder.Target{
-		reference.Blockstore(), reference.Files(), reference.Log(), forgetful(), lazy,
+		reference.Blockstore(), reference.Files(), reference.Log(), forgetful(), touchy(), lazy,
 		blockVice("panic", func(*misbehaving, block.Op) { panic("out of order \x1b[31m") }),
 		blockVice("exit", func(*misbehaving, block.Op) { os.Exit(0) }),
 		blockVice("goexit", func(*misbehaving, block.Op) { runtime.Goexit() }),

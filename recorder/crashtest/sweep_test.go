@@ -120,6 +120,12 @@ func TestADeadWorkerLosesNoEventAndIsReplaced(t *testing.T) {
 	}
 }
 
+func TestALatePanicOverAnInjectedErrorIsExcused(t *testing.T) {
+	u := newUser(t)
+	u.wantText(u.record(0, "--target", "touchy", "--seeds", "1-8", "--p-fault", "10", "--p-recovery-cut", "80", "-o", "out"), "abort died: panic: input/output error")
+	u.check(checker.OK, "out")
+}
+
 func TestAReadThatFillsNothingCannotPass(t *testing.T) {
 	u := newUser(t)
 	u.record(0, "--target", "unfilled", "--seed", "1", "--steps", "300", "-o", "out")

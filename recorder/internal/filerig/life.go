@@ -1,6 +1,7 @@
 package filerig
 
 import (
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -18,6 +19,10 @@ type life struct {
 	over chan struct{}
 	hold func(heldCall) // runs on the machine's goroutine
 
+	faulted    bool        // an error was injected; for the machine's goroutine only
+	goroutines int         // in the process, before the instance began
+	stirred    atomic.Bool // by any filesystem call
+
 	holdReads atomic.Bool    // a read is to fail, so reads must wait too
 	running   sync.WaitGroup // the goroutines inside the store
 	closable  atomic.Bool    // Open has succeeded, and nothing has closed or broken the store
@@ -31,7 +36,7 @@ type heldCall struct {
 }
 
 func newLife(instance Instance, hold func(heldCall)) *life {
-	return &life{Instance: instance, news: make(chan func(), 64), over: make(chan struct{}), hold: hold}
+	return &life{Instance: instance, news: make(chan func(), 64), over: make(chan struct{}), hold: hold, goroutines: runtime.NumGoroutine()}
 }
 
 // tell has the machine run f, unless this life ends first.
@@ -44,6 +49,7 @@ func (l *life) tell(f func()) {
 
 // Before holds each call that changes something.
 func (l *life) Before(call faultfs.Call) faultfs.Fault {
+	l.stirred.Store(true)
 	if call.Op.Mutates() || call.Op == faultfs.OpRead && l.holdReads.Load() {
 		return l.wait(heldCall{Call: call})
 	}
@@ -114,4 +120,23 @@ func (l *life) runDown(grace time.Duration) bool {
 	case <-time.After(grace):
 		return false
 	}
+}
+
+// outwait is for an instance in this process that met an injected error. It may
+// have left goroutines behind that are about to panic over that error, and they
+// must do so before the outage, while the error still excuses it. It waits until
+// they have gone or are quiet, and reports whether they have gone.
+func (l *life) outwait(grace time.Duration) bool {
+	const pause, quietPauses = time.Millisecond, 20
+	runtime.Gosched()
+	for quiet, deadline := 0, time.Now().Add(grace); runtime.NumGoroutine() > l.goroutines; quiet++ {
+		if l.stirred.Swap(false) {
+			quiet = 0
+		}
+		if quiet == quietPauses || time.Now().After(deadline) {
+			return false
+		}
+		time.Sleep(pause)
+	}
+	return true
 }

@@ -54,6 +54,7 @@ type Machine struct {
 	owed   int           // opens, operations and closes that have not returned
 	waited time.Duration // for the store, since it last returned from one
 	armed  workload.Faults
+	read   bool // the store has answered a read
 	calls  uint64
 	leaked bool
 }
@@ -122,6 +123,7 @@ func (m *Machine) Submit(r *drive.Request) {
 	m.call(histories.Died, "", func(l *life) (func(), error) {
 		reply, err := l.Do(request)
 		return func() {
+			m.read = m.read || r.Op == histories.Read
 			m.observer.Complete(r, drive.Answer{Status: reply.Status, Detail: reply.Detail, Data: reply.Value})
 		}, err
 	})
@@ -201,6 +203,7 @@ func (m *Machine) release(i int) {
 		}
 	}
 	if fault.Err != nil {
+		m.life.faulted = true
 		m.observer.Fault(describe(call.Call, fault))
 	}
 	call.release <- fault
@@ -219,7 +222,9 @@ func (m *Machine) faultFor(call faultfs.Call) faultfs.Fault {
 	case isSync(call.Op):
 		kind = workload.FailSync
 	}
-	if m.armed&kind == 0 {
+	// A store in this process may answer an error by taking the process down. Were
+	// that before any read, a correct store's history would be inconclusive.
+	if m.armed&kind == 0 || !m.read && !m.cfg.Host.Killable() {
 		return faultfs.Fault{}
 	}
 	m.arm(m.armed &^ kind)
@@ -283,7 +288,7 @@ func (m *Machine) end() {
 			}
 		}
 	}
-	if !m.life.runDown(runDownGrace) {
+	if !m.life.runDown(runDownGrace) || m.life.faulted && !m.cfg.Host.Killable() && !m.life.outwait(runDownGrace) {
 		m.leaked = true
 	}
 	m.life, m.held, m.owed, m.waited = nil, nil, 0, 0

@@ -92,7 +92,10 @@ func (c Counts) String() string {
 	if c.Faults > 0 {
 		text += fmt.Sprintf("%d faults, ", c.Faults)
 	}
-	text += fmt.Sprintf("%d reads, %d disk ops", c.Reads, c.DeviceCalls)
+	text += fmt.Sprintf("%d reads", c.Reads)
+	if c.DeviceCalls > 0 { // a process that died could not say
+		text += fmt.Sprintf(", %d disk ops", c.DeviceCalls)
+	}
 	if c.Abort != "" {
 		text += "; abort " + c.Abort
 	}
