@@ -1,0 +1,131 @@
+//go:build linux
+
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"time"
+)
+
+// baselineCPU is the stated cost of a seed of Vitastor's blockstore.
+const baselineCPU = 540 * time.Millisecond
+
+// sweep measures the headline: record plus check of default seeds.
+func (b *bench) sweep() {
+	const seeds = 480
+	b.heading("Record plus check, 480 default seeds", "Wall", "CPU a seed", "of it check", "Against the baseline", "Memory", "Bytes an event")
+	var walls []time.Duration
+	for _, cores := range []int{1, runtime.NumCPU()} {
+		record, check := b.record, b.check
+		if cores == 1 { // -j 1 alone would still let the parent and the collector use another core
+			b.record, b.check = b.onOneCore(record), b.onOneCore(check)
+		}
+		r := b.recordSeeds(seeds)
+		c := b.checkOK(r.dir)
+		b.record, b.check = record, check
+		total := r.plus(c)
+		walls = append(walls, total.wall)
+		b.row(fmt.Sprint("cores: ", cores), per(total.wall, 1), per(total.cpu, seeds), per(c.cpu, seeds),
+			fmt.Sprintf("%.1fx", float64(baselineCPU*seeds)/float64(total.cpu)), total.memory(), fmt.Sprintf("%.1f", float64(r.bytes)/float64(r.events)))
+	}
+	fmt.Printf("\nAll cores are %.2fx as fast as one.\n", float64(walls[0])/float64(walls[1]))
+}
+
+// onOneCore returns a script that runs a program on the first core alone.
+func (b *bench) onOneCore(program string) string {
+	script := program + "-on-one-core"
+	b.fail(os.WriteFile(script, []byte("#!/bin/sh\nexec taskset -c 0 \"${0%-on-one-core}\" \"$@\"\n"), 0o755))
+	return script
+}
+
+// features measures each feature on seeds of the usual length, and of ten times that.
+func (b *bench) features() {
+	b.goTool("build", "-C", "recorder/examples", "-o", b.dir+"/", "./bbolt")
+	b.goTool("test", "-c", "-o", b.dir+"/", "./recorder/reference")
+	b.heading("Feature", "Seeds", "Length", "Wall", "CPU a seed", "CPU an event", "Memory")
+	var cutsPerSecond float64
+	for _, times := range []int{1, 10} {
+		row := func(name string, r recording, c cost) {
+			b.row(name, fmt.Sprint(r.seeds), fmt.Sprint(times, "x"), per(c.wall, 1), per(c.cpu, r.seeds), per(c.cpu, r.events), c.memory())
+		}
+		record := func(seeds, steps int, flags string) recording {
+			r := b.recordSeeds(seeds, append(strings.Fields(flags), fmt.Sprint("--steps=", steps*times))...)
+			row(strings.TrimSpace("record "+flags), r, r.cost)
+			return r
+		}
+		plain, swarm := record(48, 10000, ""), record(48, 10000, "--swarm")
+		record(48, 2000, "--target files")
+		log := record(48, 2000, "--target log")
+		// bbolt has a bug in creating its file, so it runs where nothing interrupts that.
+		bbolt := record(8, 2000, "--exec ./bbolt --commit immediate --fs ext4 --p-recovery-cut 0")
+		if times == 1 {
+			cutsPerSecond = float64(bbolt.powerCuts) / bbolt.wall.Seconds()
+		}
+		b.checkOK(bbolt.dir)
+		test := b.command(nil, filepath.Join(b.dir, "reference.test"), "-test.run=^TestLog$")
+		test.Env = append(os.Environ(), fmt.Sprintf("POWERCUT_FLAGS=%s --steps=%d", b.seeds(48), 2000*times))
+		row("crashtest.Run of the log store", log, b.measure(test))
+
+		row("check", plain, b.checkOK(plain.dir))
+		row("check of swarm seeds", swarm, b.checkOK(swarm.dir))
+		row("check of the log store", log, b.checkOK(log.dir))
+		row("check --dump", plain, b.checkOK("--dump", plain.dir))
+		row("check of JSON Lines", plain, b.checkOK(b.asJSONLines(plain.dir)))
+
+		failing := b.recordSeeds(48, "--lying-disk", "--config=21", fmt.Sprint("--steps=", 10000*times))
+		for _, flag := range []string{"--html", "--archive"} {
+			row("check "+flag+", all failing", failing, b.measure(b.command(nil, b.check, flag, b.folder(), failing.dir), 1))
+		}
+		failing.events, failing.seeds = failing.events/failing.seeds, 1
+		first := filepath.Join(failing.dir, fmt.Sprintf("seed-%d.msgpack", b.firstSeed))
+		row("record --shrink", failing, b.measure(b.command(nil, b.record, "--shrink", first, "-o", b.folder())))
+	}
+	fmt.Printf("\nbbolt goes through %.0f power cuts a second, besides its kills and restarts.\n", cutsPerSecond)
+}
+
+func (b *bench) asJSONLines(dir string) string {
+	out := b.folder()
+	paths, err := filepath.Glob(filepath.Join(dir, "*.msgpack"))
+	b.fail(err)
+	b.fail(os.Mkdir(out, 0o777))
+	for _, path := range paths {
+		file, err := os.Create(filepath.Join(out, filepath.Base(path)+".jsonl"))
+		b.fail(err)
+		b.measure(b.command(file, b.check, "--dump", path))
+		b.fail(file.Close())
+	}
+	return out
+}
+
+// scale measures whether an event costs the same in a large input.
+func (b *bench) scale() {
+	b.heading("Input", "Events", "record: CPU an event", "Memory", "check: CPU an event", "Memory")
+	for _, input := range []struct {
+		name  string
+		seeds int
+		flags string
+	}{
+		{"24 default seeds", 24, ""},
+		{"one history of 10 million events", 1, "--steps=22000000 --config=15"},
+		{"4 objects of 16 KiB", 24, "--steps=200000 --object-size=16384"},
+		{"10,000 objects of 16 KiB, seldom an outage", 24, "--steps=200000 --object-size=16384 --objects=10000 --p-wait=50000 --p-write=6000 --p-delete=600 " +
+			"--p-read=4000 --p-sync=3000 --p-stabilize=5000 --p-rollback=600"},
+		{"10,000 objects of 16 KiB", 24, "--object-size=16384 --objects=10000"},
+		{"10,000 files", 10000, "--steps=2000 --object-size=16384"},
+	} {
+		r := b.recordSeeds(input.seeds, strings.Fields(input.flags)...)
+		c := b.checkOK(r.dir)
+		b.row(input.name, fmt.Sprint(r.events), per(r.cpu, r.events), r.memory(), per(c.cpu, r.events), c.memory())
+		b.fail(os.RemoveAll(r.dir))
+	}
+}
+
+// peers runs the Go benchmarks that have porcupine and Pebble's MemFS beside us.
+func (b *bench) peers() {
+	b.goTool("test", "-run=^$", "-bench=.", "./checker")
+	b.goTool("test", "-C", "recorder/examples", "-run=^$", "-bench=.", "-benchtime=300ms", "./peers")
+}
