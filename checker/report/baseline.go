@@ -10,6 +10,7 @@ import (
 
 	"github.com/powercut/powercut/checker"
 	"github.com/powercut/powercut/checker/report/internal/words"
+	"github.com/powercut/powercut/histories"
 )
 
 // Baseline is an earlier output of [Report.WriteJSON].
@@ -39,15 +40,27 @@ func ReadBaseline(path string) (Baseline, error) {
 	return baseline, nil
 }
 
+// decodeLine takes only the fields that a comparison needs, so that the others
+// can be edited or go without harm.
 func decodeLine(d *json.Decoder) (Line, error) {
-	var line Line
-	err := d.Decode(&line)
+	var saved struct {
+		File, Digest string
+		Verdict      checker.Verdict
+		Violations   []struct{ Rule checker.Rule }
+		Model        float64 // some tools write 1 as 1.0
+		Floors       histories.Floors
+	}
+	err := d.Decode(&saved)
+	line := Line{File: saved.File, Digest: saved.Digest, Verdict: saved.Verdict, Model: int(saved.Model), Floors: saved.Floors}
+	for _, v := range saved.Violations {
+		line.Violations = append(line.Violations, Finding{Rule: v.Rule})
+	}
 	mistyped, _ := errors.AsType[*json.UnmarshalTypeError](err)
 	switch {
 	case errors.Is(err, io.ErrUnexpectedEOF):
 		err = errors.New("the file stops in the middle of it")
 	case mistyped != nil && mistyped.Field != "":
-		err = fmt.Errorf("%q cannot be a JSON %s", mistyped.Field, mistyped.Value)
+		err = fmt.Errorf("%q cannot be a JSON %s", strings.ToLower(mistyped.Field), mistyped.Value)
 	case mistyped != nil, err == nil && (line.File == "" || line.Verdict == 0):
 		err = errors.New(`want an object with "file" and "verdict", one a line, as check --json prints them`)
 	}

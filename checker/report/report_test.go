@@ -178,7 +178,7 @@ func TestBaseline(t *testing.T) {
 func TestReadBaseline(t *testing.T) {
 	const line = `{"file":"a","verdict":"ok"}`
 	path := filepath.Join(t.TempDir(), "b.jsonl")
-	if got, err := report.ReadBaseline(sample.File(t, path, "\ufeff"+line+"\r\n\r\n"+strings.ReplaceAll(line, ",", ",\n  "))); err != nil || len(got) != 2 {
+	if got, err := report.ReadBaseline(sample.File(t, path, "\ufeff"+line+"\r\n\r\n"+strings.ReplaceAll(line, ",", `,`+"\n"+`"model": 1.0, "seed": 7.0,`))); err != nil || len(got) != 2 {
 		t.Errorf("as an editor saves it: %v, %v", got, err)
 	}
 	for content, want := range map[string]string{
