@@ -44,6 +44,7 @@ func ReadBaseline(path string) (Baseline, error) {
 // can be edited or go without harm.
 func decodeLine(d *json.Decoder) (Line, error) {
 	var saved struct {
+		Type         string // which only the lines of a history have
 		File, Digest string
 		Verdict      checker.Verdict
 		Violations   []struct{ Rule checker.Rule }
@@ -61,7 +62,7 @@ func decodeLine(d *json.Decoder) (Line, error) {
 		err = errors.New("the file stops in the middle of it")
 	case mistyped != nil && mistyped.Field != "":
 		err = fmt.Errorf("%q cannot be a JSON %s", strings.ToLower(mistyped.Field), mistyped.Value)
-	case mistyped != nil, err == nil && (line.File == "" || line.Verdict == 0):
+	case mistyped != nil, err == nil && (line.File == "" || line.Verdict == 0 || saved.Type != ""):
 		err = errors.New(`want an object with "file" and "verdict", one a line, as check --json prints them`)
 	}
 	return line, err

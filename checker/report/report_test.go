@@ -185,7 +185,7 @@ func TestReadBaseline(t *testing.T) {
 		"":                                "holds no results",
 		line + line[:9]:                   "result 2: the file stops",
 		"[" + line + "]":                  "one a line",
-		`{"type":"header"}`:               `"file" and "verdict"`,
+		`{"type":"header",` + line[1:]:    `"file" and "verdict"`,
 		`{"file":"a","verdict":"fine"}`:   "fine",
 		`{"file":7,"verdict":"ok"}`:       `"file" cannot be a JSON number`,
 		"PASS: 200 histories, 200 ok ...": "result 1",

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"runtime"
 	"syscall"
 
 	"github.com/powercut/powercut/checker"
@@ -42,7 +43,13 @@ func main() {
 		fmt.Fprintln(os.Stderr, "\ncheck: interrupted before the end, so there is no verdict")
 		os.Exit(exitInterrupted)
 	}()
-	os.Exit(console{os.Stdout, os.Stderr, os.Getenv}.run(os.Args[1:]))
+	// The live heap is so small that collecting it took a fifth of the time. Pages
+	// that are never touched space the collections out, and unlike a higher GOGC
+	// they do not multiply the memory of a large search.
+	ballast := make([]byte, 12<<20)
+	status := console{os.Stdout, os.Stderr, os.Getenv}.run(os.Args[1:])
+	runtime.KeepAlive(ballast)
+	os.Exit(status)
 }
 
 func (con console) run(args []string) int {

@@ -36,13 +36,14 @@ func (con console) deliver(c *config, r *report.Report) bool {
 		wanted bool
 		write  func() error
 	}{
-		{"--json", c.json, func() error { return r.WriteJSON(con.stdout) }},
-		{"the report", !c.json || c.baseline != "" || c.verbose, func() error { return r.WriteText(forPeople, style) }},
+		// Files come first: if stdout is a pipe that has closed, writing to it ends the program.
 		{"--archive", c.archive != "", func() error { return con.archive(c.archive, r) }},
 		{"--html", c.html != "", func() error { return con.draw(c.html, r) }},
 		{"--junit", c.junit != "", func() error { return writeJUnit(c.junit, r) }},
-		{"annotations", onGitHub, func() error { return writeString(forPeople, ci.Annotations(r)) }},
 		{"the job summary", summary != "", func() error { return appendTo(summary, ci.Summary(r)) }},
+		{"--json", c.json, func() error { return r.WriteJSON(con.stdout) }},
+		{"the report", !c.json || c.baseline != "" || c.verbose, func() error { return r.WriteText(forPeople, style) }},
+		{"annotations", onGitHub, func() error { return writeString(forPeople, ci.Annotations(r)) }},
 	} {
 		if !output.wanted {
 			continue

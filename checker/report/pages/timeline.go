@@ -52,6 +52,16 @@ type bar struct {
 	Class, Fill, Label, Title string
 }
 
+// LabelXs returns where a floor's label goes: often enough to be in view wherever the page is scrolled.
+func (b bar) LabelXs() []int {
+	const every, room = 400, 150
+	xs := []int{3}
+	for x := every; x+room < b.Width; x += every {
+		xs = append(xs, x)
+	}
+	return xs
+}
+
 // mark is an event that concerns every lane.
 type mark struct {
 	X                   int
