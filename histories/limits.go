@@ -131,7 +131,7 @@ func (e *Event) fitted() (*Event, error) {
 		if data := (Event{Type: Complete, Status: OK, Data: e.Data}); data.check() != nil {
 			raw := e.Data[garbage].Raw
 			raw = raw[:min(len(raw), maxRawBytes)]
-			fit.Data = append(e.Data[:garbage:garbage], Run{Length: uint64(len(raw)), Raw: raw})
+			fit.Data = slices.Concat(e.Data[:garbage], []Run{{Length: uint64(len(raw)), Raw: raw}})
 			fit.Detail = strings.TrimSpace("[the read returned more garbage than a history keeps]\n" + e.Detail)
 		}
 	}

@@ -24,18 +24,6 @@ type failure struct {
 	NoScene  string // why there is no timeline
 }
 
-// windowScript fits porcupine's page to a sandboxed frame. Such a frame may have
-// no size yet when the page measures its labels, and then it must load again.
-// After that it scrolls to the failure and tells its parent how tall it is.
-const windowScript = `<script>
-if (innerWidth == 0) {
-  onresize = () => location.reload();
-} else {
-  scrollTo(document.documentElement.scrollWidth, 0);
-  parent.postMessage({height: document.querySelector("#canvas svg").getBoundingClientRect().bottom}, "*");
-}
-</script>`
-
 func newFailure(e *report.Entry, opts checker.Options) *failure {
 	page := &failure{Entry: e, Model: checker.ModelVersion, Floors: opts.Floors.String()}
 	if len(e.Violations) == 0 {
@@ -48,10 +36,7 @@ func newFailure(e *report.Entry, opts checker.Options) *failure {
 		page.NoScene = err.Error()
 		return page
 	}
-	page.Timeline = newTimeline(scene, page.First)
-	if scene.Window != "" {
-		page.Window = scene.Window + windowScript
-	}
+	page.Timeline, page.Window = newTimeline(scene, page.First), scene.Window
 	return page
 }
 

@@ -103,13 +103,22 @@ function look() {
   for (const frame of document.querySelectorAll("iframe")) {
     const page = frame.contentDocument, count = selector => page.querySelectorAll(selector).length;
     const box = page.querySelector(".culprit")?.getBoundingClientRect();
+    const inner = page.querySelector("#window iframe")?.contentDocument;
+    let hacked = page.title == "hacked" || count("img") > 0;
+    for (const target of inner?.querySelectorAll(".target-rect") ?? []) { // each opens a tooltip
+      for (const type of ["mouseover", "mousemove"]) target.dispatchEvent(new MouseEvent(type));
+      hacked ||= inner.querySelector("img") != null;
+    }
+    const widths = selector => [...inner?.querySelectorAll(selector) ?? []].map(node => node.getBBox().width);
+    const bars = widths(".history-rect");
     seen[frame.name] = {
-      Hacked: page.title == "hacked" || count("img") > 0,
+      Hacked: hacked,
+      WindowLegible: bars.length > 0 && widths(".history-text").every((label, i) => label <= bars[i]),
       ShowsHostileText: page.body.innerText.includes("<img src=x"),
       FailureInView: !!box && box.left >= 0 && box.right <= frame.clientWidth && box.bottom <= frame.clientHeight,
       Overflows: page.documentElement.scrollWidth > frame.clientWidth,
       Lanes: count("#scroller .lane"), Floors: count(".floor"), Outages: count(".mark.power"),
-      WrongGranules: count(".wrong"), Windows: count("#window iframe"), Bars: count("rect.history-rect"),
+      WrongGranules: count(".wrong"),
     };
   }
   document.body.textContent = "SEEN" + JSON.stringify(seen) + "SEEN";
@@ -118,8 +127,8 @@ function look() {
 
 // sight is what the probe saw in one page.
 type sight struct {
-	Hacked, ShowsHostileText, FailureInView, Overflows   bool
-	Lanes, Floors, Outages, WrongGranules, Windows, Bars int
+	Hacked, ShowsHostileText, FailureInView, Overflows, WindowLegible bool
+	Lanes, Floors, Outages, WrongGranules                             int
 }
 
 func findBrowser(t *testing.T) string {
@@ -174,22 +183,14 @@ func TestInABrowser(t *testing.T) {
 	browser := findBrowser(t)
 	t.Chdir(t.TempDir())
 	dir := draw(t, append(sample.HostileFiles(t), sample.WriteEvents(t, "late.msgpack", histories.Origin{}, lateLoss(500)))...)
-	// The probe cannot see into a sandboxed frame, so porcupine's page gets a file of its own.
-	window := regexp.MustCompile(`srcdoc="([^"]*)"`).FindStringSubmatch(read(t, dir, "late.html"))
-	if window == nil {
-		t.Fatal("the page has no window")
-	}
-	sample.File(t, filepath.Join(dir, "window.html"), html.UnescapeString(window[1]))
-
 	seen := browse(t, browser, dir)
-	want := sight{ShowsHostileText: true, FailureInView: true, Lanes: 2, Floors: 2, Outages: 1, WrongGranules: 16, Windows: 1}
+	want := sight{ShowsHostileText: true, FailureInView: true, Lanes: 2, Floors: 2, Outages: 1, WrongGranules: 16, WindowLegible: true}
 	if seen["late.html"] != want {
 		t.Errorf("a lost write:\n got %+v\nwant %+v", seen["late.html"], want)
 	}
-	if seen["window.html"].Bars == 0 || seen["window.html"].Hacked || len(seen) != 7 {
-		t.Errorf("porcupine drew nothing, or a page is missing: %+v", seen)
+	if len(seen) != 6 {
+		t.Errorf("a page is missing: %+v", seen)
 	}
-	delete(seen, "window.html")
 	for name, page := range seen {
 		if page.Hacked || page.Overflows || !page.ShowsHostileText {
 			t.Errorf("%s: %+v", name, page)

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -100,8 +101,11 @@ func HostileFiles(t testing.TB) []string {
 	origin := histories.Origin{Store: Hostile, Config: Hostile, Replay: []string{Hostile, histories.PathWord}}
 	failing := Lost.Events()
 	failing[1].Status, failing[1].Detail = Hostile, Hostile
+	excused := slices.Insert(Lost.Events(), 4, histories.Event{Type: histories.Fault, Detail: Hostile},
+		histories.Event{Type: histories.Invoke, Op: histories.Delete, ID: 9, Seq: 9},
+		histories.Event{Type: histories.Complete, ID: 9, Status: Hostile, Detail: Hostile})
 	return []string{
-		WriteEvents(t, name+"1.msgpack", origin, Lost.Events()),
+		WriteEvents(t, name+"1.msgpack", origin, excused),
 		WriteEvents(t, name+"2.jsonl", origin, Dies.Events()),
 		WriteEvents(t, name+"3.jsonl", origin, failing),
 		File(t, name+"4.jsonl", Hostile),
