@@ -44,7 +44,7 @@ type Family struct {
 }
 
 // families lists the catalogue, of which each family has its own file.
-var families = []*Family{&journalBugs, &heapBugs, &sharedBugs}
+var families = []*Family{&journalBugs, &heapBugs, &sharedBugs, &filestoreBugs, &logstoreBugs}
 
 // All returns every bug, family by family.
 func All() []Bug {
