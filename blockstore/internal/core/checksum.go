@@ -3,26 +3,31 @@ package core
 import (
 	"hash/crc32"
 	"iter"
+	"math/bits"
 	"slices"
+
+	"github.com/zeebo/xxh3"
 )
 
 // A checksum block is Span granules of an object. Its checksum in a layer
-// covers the granules that the layer has, in order, and skips the holes.
+// covers the granules that the layer has, in order, and skips the holes. Data
+// is summed with XXH3, which is twice as fast as the CRC32C that metadata has.
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
-// Checksum returns the CRC32C of b.
-func Checksum(b []byte) uint32 { return crc32.Checksum(b, castagnoli) }
+func crc(b []byte) uint32 { return crc32.Checksum(b, castagnoli) }
 
-// Seal puts the checksum of the rest of b in its first four bytes, and returns it.
+func dataSum(b []byte) uint32 { return uint32(xxh3.Hash(b)) }
+
+// Seal puts the CRC of the rest of b in its first four bytes, and returns it.
 func Seal(b []byte) uint32 {
-	sum := Checksum(b[4:])
+	sum := crc(b[4:])
 	le.PutUint32(b, sum)
 	return sum
 }
 
 // Sealed reports whether b is as [Seal] left it.
-func Sealed(b []byte) bool { return le.Uint32(b) == Checksum(b[4:]) }
+func Sealed(b []byte) bool { return le.Uint32(b) == crc(b[4:]) }
 
 // window is a buffer that holds an object's granules from first on.
 type window struct {
@@ -38,7 +43,7 @@ func (w window) slice(first, end int) []byte {
 func (w window) sum(m Mask) uint32 {
 	var sum uint32
 	for first, end := range m.Runs() {
-		sum = crc32.Update(sum, castagnoli, w.slice(first, end))
+		sum = bits.RotateLeft32(sum, 1) ^ dataSum(w.slice(first, end))
 	}
 	return sum
 }

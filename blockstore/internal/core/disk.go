@@ -137,19 +137,24 @@ func (d *Disk) startFsync() {
 type Join struct {
 	left int
 	done func()
+	step func() // the method value j.end, which costs an allocation
 }
 
 // Add counts one more step, and returns the callback that ends it.
 func (j *Join) Add() func() {
+	if j.step == nil {
+		j.step = j.end
+	}
 	j.left++
-	return j.end
+	return j.step
 }
 
 // Then runs done once every step has ended. After it, only a step that has not
 // ended may add another.
 func (j *Join) Then(done func()) {
 	j.done = done
-	j.Add()()
+	j.left++
+	j.end()
 }
 
 func (j *Join) end() {

@@ -53,7 +53,7 @@ func (s *State) Landed(r *Record, done func(bool)) {
 	s.Disk.Load(r.Origin+int64(m.First()), buf.Bytes, func() {
 		var ok bool
 		if r.Kind == Intent {
-			ok = Checksum(buf.Bytes) == r.ProbeSum
+			ok = dataSum(buf.Bytes) == r.ProbeSum
 		} else {
 			ok = s.matches(r.Layer, m, window{buf.Bytes, m.First()})
 		}

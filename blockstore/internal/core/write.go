@@ -49,7 +49,7 @@ func (s *State) prepareIntent(r *Record, data []byte) {
 	o := s.objects[r.Object]
 	o.frozen = true
 	under := o.Chain.Top().Layer
-	r.Probe, r.ProbeSum = r.Mask.First(), Checksum(data)
+	r.Probe, r.ProbeSum = r.Mask.First(), dataSum(data)
 	r.Layer = s.resummed(under, under.Mask.Or(r.Mask), r.Mask, window{data, r.Probe})
 	s.Stats.Intents++
 }

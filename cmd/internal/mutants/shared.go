@@ -15,7 +15,7 @@ func spread(first, count int) func(int) uint64 {
 }
 
 // sharedBugs lie in the code that both engines run.
-var sharedBugs = Family{Name: "Both engines", Seed: spread(0, 24), Bugs: []Bug{{
+var sharedBugs = Family{Name: "both engines", Seed: spread(0, 24), Bugs: []Bug{{
 	Name: "sync-joins-fsync-in-flight", Area: "Sync",
 	Mistake: "A sync joins an fsync that was submitted before its writes completed.",
 	Edits: []Edit{{
@@ -105,15 +105,11 @@ var sharedBugs = Family{Name: "Both engines", Seed: spread(0, 24), Bugs: []Bug{{
 	}},
 }, {
 	Name: "two-lives-mixed", Area: "Delete",
-	Mistake: "A write over a delete that is not compacted yet lies over the old life.",
+	Mistake: "A read fills a new object's holes from its life before a delete.",
 	Edits: []Edit{{
-		storeDir + "request.go",
-		"|| !s.state.Object(op.Object).Exists()",
-		"|| len(s.state.Object(op.Object).Versions()) == 0",
-	}, {
-		coreDir + "object.go",
-		"return r.Kind != Small })-1",
-		"return r.Kind != Small && (r.Kind != Delete || r == c.Top()) })-1",
+		coreDir + "read.go",
+		"slices.Backward(c[c.bottom():])",
+		"slices.Backward(c)",
 	}},
 }, {
 	Name: "delete-left-unstable", Area: "Delete",
@@ -157,7 +153,7 @@ var sharedBugs = Family{Name: "Both engines", Seed: spread(0, 24), Bugs: []Bug{{
 	Edits: []Edit{{
 		coreDir + "checksum.go",
 		"\t\tr.Sums[i-first] = w.sum(block.And(r.Mask))",
-		"r.Sums[i-first] = w.sum(block.And(r.Mask))\nif hole := r.Mask.First() - block.First(); hole > 0 && r.Kind == Big {\npadding := Checksum(make([]byte, hole*Sector))\nr.Sums[i] = crc32.Update(padding, castagnoli, w.slice(w.first, block.And(r.Mask).End()))\n}",
+		"r.Sums[i-first] = w.sum(block.And(r.Mask))\nif hole := r.Mask.First() - block.First(); hole > 0 && r.Kind == Big {\nr.Sums[i] = dataSum(append(make([]byte, hole*Sector), w.slice(w.first, block.And(r.Mask).End())...))\n}",
 	}},
 }, {
 	Name: "later-checksums-lost", Area: "Checksums",
