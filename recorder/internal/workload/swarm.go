@@ -51,4 +51,12 @@ func drawSwarm(w *Workload, m Medium, rng *rand.Rand) {
 	w.SpareBlocks = pick(0, 1, 2, 2, 4)
 	w.CompactAfter = pick(1, 1, 2, 4, 8, 32)
 	w.PartialRollback = pick(0, 30, 60)
+	if chance(rng, 16) {
+		// The opposite of cramped: long stretches of small writes in which nothing
+		// makes the store fsync. An object's unsynced metadata then spreads over
+		// several sectors, which a power cut can part.
+		w.LogSize, w.SpareBlocks, w.CompactAfter, w.Ambush = 0, 0, pick(64, 128, 256), 0
+		w.FullWrite, w.ValueSize, w.Survival = 0, pick(1, 2, 4)*Granule, 50
+		p.Write, p.Sync, p.Stabilize, p.Delete, p.Restart = 240, pick(1, 2, 4), pick(2, 4, 8), min(p.Delete, 2), min(p.Restart, 1)
+	}
 }
