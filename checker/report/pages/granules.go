@@ -71,7 +71,7 @@ func newComparison(v *checker.Violation) *comparison {
 		s := c.strip(candidate.Label, &candidate.Content, want)
 		s.Verdict = mismatch(returned, &candidate)
 		for i := range want {
-			if !returned.Absent && !candidate.Content.Absent && !slices.EqualFunc(want[i], got[i], sameBytes) {
+			if c.differs(i, want[i], got[i], candidate.Differences) {
 				s.Wrong = append(s.Wrong, c.piece(uint64(i)*c.granuleBytes, c.granuleBytes))
 			}
 		}
@@ -103,6 +103,18 @@ func (c *comparison) cut(runs []histories.Run) [][]histories.Run {
 		}
 	}
 	return granules
+}
+
+// differs reports whether granule i differs. An explanation cuts long lists of
+// runs short, so where one side's runs end only the listed differences can tell.
+func (c *comparison) differs(i int, want, got []histories.Run, listed []checker.Difference) bool {
+	if length(want) == length(got) && !slices.EqualFunc(want, got, sameBytes) {
+		return true
+	}
+	from := c.start + uint64(i)*c.granuleBytes
+	return slices.ContainsFunc(listed, func(d checker.Difference) bool {
+		return d.Offset < from+c.granuleBytes && from < d.Offset+d.Length
+	})
 }
 
 func sameBytes(a, b histories.Run) bool {
@@ -146,6 +158,12 @@ func (c *comparison) strip(name string, content *checker.Content, granules [][]h
 			s.Pieces = append(s.Pieces, c.paint(at, run))
 			at += run.Length
 		}
+	}
+	if end, all := length(content.Runs), uint64(c.granules)*c.granuleBytes; s.Empty == "" && end+c.granuleBytes <= all {
+		rest := c.piece(end, all-end)
+		rest.Fill, rest.Title = zeroFill, "the data ends here, or the rest is more than an explanation keeps"
+		rest.Label = fitLabel(rest.Width, "no more data, or too much to show", "no more", "-")
+		s.Pieces = append(s.Pieces, rest)
 	}
 	return s
 }

@@ -81,18 +81,23 @@ func TestGranulesMarkTheSmallestDifference(t *testing.T) {
 	whole := histories.Run{Length: 128 << 10, Seq: 1}
 	returned := []histories.Run{
 		{Length: 8192, Seq: 1}, {Length: 32, Seq: 1}, // the second is in the wrong place
-		{Length: 120<<10 - 4096 - 32, Seq: 1, Offset: 8224}, // and the last granule is missing
+		{Length: 120<<10 - 4096 - 32, Seq: 1, Offset: 8224}, // and the last granule is missing, or was cut off
 	}
 	c := newComparison(&checker.Violation{Obj: new(uint64), Explanation: checker.Explanation{
-		Returned:   &checker.Content{Runs: returned},
-		Candidates: []checker.Candidate{{Content: checker.Content{Runs: []histories.Run{whole}}}},
+		Returned: &checker.Content{Runs: returned},
+		Candidates: []checker.Candidate{
+			{Content: checker.Content{Runs: []histories.Run{whole}}, Differences: []checker.Difference{{Offset: 124 << 10, Length: 4096}}},
+			{Content: checker.Content{Runs: []histories.Run{whole}}},
+		},
 	}})
-	var wrong []int
-	for _, p := range c.Expected[0].Wrong {
-		wrong = append(wrong, int(p.X/p.Width))
-	}
-	if c.Granule != "4 KiB" || !slices.Equal(wrong, []int{2, 31}) {
-		t.Errorf("granules of %s differ at %v", c.Granule, wrong)
+	for i, want := range [][]int{{2, 31}, {2}} {
+		var wrong []int
+		for _, p := range c.Expected[i].Wrong {
+			wrong = append(wrong, int(p.X/p.Width))
+		}
+		if c.Granule != "4 KiB" || !slices.Equal(wrong, want) {
+			t.Errorf("granules of %s differ at %v, want %v", c.Granule, wrong, want)
+		}
 	}
 }
 
