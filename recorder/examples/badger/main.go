@@ -7,11 +7,15 @@ package main
 import (
 	"errors"
 	"flag"
+	"os"
+	"path/filepath"
 
 	"github.com/dgraph-io/badger/v4"
 
 	"github.com/powercut/powercut/recorder/kv"
 )
+
+var removeEmpty = flag.Bool("remove-empty", false, "before each open, remove the empty log files that Badger refuses")
 
 func main() {
 	flag.Parse()
@@ -21,6 +25,11 @@ func main() {
 type store struct{ *badger.DB }
 
 func open(dir string) (kv.Store, error) {
+	if *removeEmpty {
+		if err := removeEmptyLogs(dir); err != nil {
+			return nil, err
+		}
+	}
 	db, err := badger.Open(badger.DefaultOptions(dir).
 		WithSyncWrites(true).
 		WithLoggingLevel(badger.WARNING).
@@ -32,6 +41,26 @@ func open(dir string) (kv.Store, error) {
 		WithValueLogFileSize(1 << 20).
 		WithValueLogMaxEntries(16))
 	return store{db}, err
+}
+
+func removeEmptyLogs(dir string) error {
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		if ext := filepath.Ext(entry.Name()); ext != ".mem" && ext != ".vlog" {
+			continue
+		}
+		info, err := entry.Info()
+		if err == nil && info.Size() == 0 {
+			err = os.Remove(filepath.Join(dir, entry.Name()))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (s store) Put(key string, value []byte, _ bool) error {
