@@ -123,7 +123,7 @@ func targets() []recorder.Target {
 		blockVice("panic", func(*misbehaving, block.Op) { panic("out of order \x1b[31m") }),
 		blockVice("exit", func(*misbehaving, block.Op) { os.Exit(0) }),
 		blockVice("goexit", func(*misbehaving, block.Op) { runtime.Goexit() }),
-		blockVice("overflow", func(*misbehaving, block.Op) { recurse(0) }),
+		blockVice("overflow", func(*misbehaving, block.Op) { os.Exit(recurse(0)) }),
 		blockVice("spin", func(*misbehaving, block.Op) {
 			for { //nolint:staticcheck,revive // it is meant to spin
 			}

@@ -3,6 +3,7 @@ package drive
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -77,10 +78,10 @@ func Run(ctx context.Context, plan Plan, sink Sink) (deviceCalls uint64, err err
 		case <-ctx.Done():
 			d.log.stop(context.Cause(ctx))
 			select {
-			case <-finished:
+			case err = <-finished:
 			case <-time.After(cleanupGrace):
 			}
-			return 0, context.Cause(ctx)
+			return 0, errors.Join(context.Cause(ctx), err)
 		case <-ticks:
 			if still++; d.log.beats.Load() != seen {
 				seen, still = d.log.beats.Load(), 0

@@ -71,9 +71,9 @@ func (s *Shard) Set(text string) error {
 	case errI != nil || errN != nil:
 		return fmt.Errorf("want two whole numbers, as in 0/4")
 	case n < 1 || n > maxShards:
-		return fmt.Errorf("N must be from 1 to %d", maxShards)
+		return fmt.Errorf("the count of shards must be from 1 to %d", maxShards)
 	case i < 0 || i >= n:
-		return fmt.Errorf("I counts from 0, so it must be from 0 to %d", n-1)
+		return fmt.Errorf("the index counts from 0, so it must be from 0 to %d", n-1)
 	}
 	*s = Shard{i, n}
 	return nil
