@@ -38,7 +38,8 @@ func (s *Store) pump() {
 		return
 	}
 	s.pumping = true
-	for !s.state.Disk.Stopped() && s.step() {
+	for more := true; more; {
+		more = !s.state.Disk.Stopped() && s.step()
 	}
 	s.pumping = false
 }

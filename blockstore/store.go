@@ -1,5 +1,12 @@
 // Package blockstore is a crash-safe store of versioned, fixed-size objects on
 // a block device, with two engines behind one asynchronous API.
+//
+// A version is acknowledged, then synced, then stable. A synced version survives
+// any outage, and a stable one cannot be rolled back. Of the changes to an object
+// that were not synced, an outage keeps some prefix. Recovery makes what it found,
+// and what it dropped, durable before the store is ready.
+//
+// docs/engines.md describes the engines.
 package blockstore
 
 import (
