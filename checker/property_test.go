@@ -13,6 +13,7 @@ var (
 	firstSeed = flag.Uint64("first-seed", 0, "the first seed of the random tests")
 	seeds     = flag.Uint64("seeds", 4000, "how many small histories to hold against the naive search")
 	maxWorlds = flag.Int("worlds", 300, "how many worlds the naive search may hold before it passes over a history")
+	hardOps   = flag.Int("hard-ops", 3000, "the operations in each hard workload")
 )
 
 func pick[T any](r *rand.Rand, choices ...T) T { return choices[r.IntN(len(choices))] }
@@ -50,6 +51,10 @@ func tightLimits(r *rand.Rand) limits {
 
 func TestAgreesWithNaiveSearch(t *testing.T) {
 	var legal, illegal, blamedElsewhere int
+	// Of two reads that contradict each other, the checker blames the later one only
+	// if it has a spare state to get that far.
+	generous := defaultLimits
+	generous.Spare = generous.States
 	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
 		r := rand.New(rand.NewPCG(seed, 0))
 		w := randomWorkload(r)
@@ -63,7 +68,7 @@ func TestAgreesWithNaiveSearch(t *testing.T) {
 		} else if illegal++; w.Lie == 0 {
 			t.Fatalf("seed %d: the naive search rejects event %d of an honest store\n%s", seed, want, h)
 		}
-		for i, limits := range []limits{defaultLimits, tightLimits(r), tightLimits(r)} {
+		for i, limits := range []limits{generous, defaultLimits, tightLimits(r), tightLimits(r)} {
 			got := h.check(limits)
 			passed := got.Verdict == OK || got.Verdict == Inconclusive && got.Reason == noReads
 			if passed != (want == 0) || !passed && got.Verdict != Violated {

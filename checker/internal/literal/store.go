@@ -17,6 +17,8 @@ type Workload struct {
 	Objects int
 	// InFlight is the most operations in flight, and PerObject the most on one object.
 	InFlight, PerObject int
+	// LoneRollbacks keeps other operations off an object while a rollback is in flight.
+	LoneRollbacks bool
 	// Weights is the relative frequency of each operation.
 	Weights [histories.Rollback + 1]int
 
@@ -50,9 +52,10 @@ type Store struct {
 
 type storeObject struct {
 	object
-	lastSeq uint64
-	busy    int
-	past    []version // every version that there ever was, if the store lies
+	lastSeq     uint64
+	busy        int
+	rollingBack bool      // the last operation that was invoked is a rollback
+	past        []version // every version that there ever was, if the store lies
 }
 
 type storeCall struct {
@@ -134,7 +137,7 @@ func (s *Store) invoke() {
 	switch {
 	case c.Op == histories.Sync:
 		c.covers = s.covered + len(s.acked)
-	case o.busy >= s.PerObject:
+	case o.busy >= s.PerObject, s.LoneRollbacks && o.busy > 0 && (o.rollingBack || c.Op == histories.Rollback):
 		return
 	case c.Op == histories.Read:
 		if c.Obj = uint64(obj); s.chance(s.PartialRead) {
@@ -151,6 +154,7 @@ func (s *Store) invoke() {
 	}
 	if c.Op != histories.Sync {
 		o.busy++
+		o.rollingBack = c.Op == histories.Rollback
 	}
 	s.invoked++
 	s.open, s.out = append(s.open, c), append(s.out, c.Event)

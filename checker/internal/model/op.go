@@ -67,9 +67,14 @@ type Op struct {
 
 // Fate is what the rest of the history does with a change.
 type Fate struct {
-	ShownUntil Position // the last read that returns some of its bytes
-	UsedUntil  Position // the last read whose answer it may take part in
-	Named      bool     // a stabilize or a rollback is yet to name it
+	// ShownFrom and ShownUntil are the last invocation and the last completion of
+	// a read that returns some of its bytes.
+	ShownFrom, ShownUntil Position
+	UsedUntil             Position // the last completion of a read whose answer it may take part in
+	// ExistsUntil is the last completion of a read that it may take part in only by
+	// making the object exist.
+	ExistsUntil Position
+	Named       bool // a stabilize or a rollback is yet to name it
 	// Late is set in an operation that refers to a change whose fate was already taken.
 	Late bool
 }

@@ -15,6 +15,8 @@ type Version struct {
 	Highest uint64
 	// Idle is set in the first version and in a delete over absent. They move no mark.
 	Idle bool
+	// Creates is set in a write over absent.
+	Creates bool
 }
 
 // String names the version: "seq 7 (version 3)", "absent".

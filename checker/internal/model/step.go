@@ -60,7 +60,7 @@ func (r *Rules) change(s State, op *Op) (State, bool) {
 	case op.Kind == histories.Put:
 		next.Data = Content{{End: op.Length, Seq: op.Seq, Version: op.Version}}
 	case base.Absent():
-		next.Data = Content{{End: r.header.ObjectSize}}.overlay(op)
+		next.Data, next.Creates = Content{{End: r.header.ObjectSize}}.overlay(op), true
 	default:
 		next.Data = base.Data.overlay(op)
 	}

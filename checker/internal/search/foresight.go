@@ -10,14 +10,34 @@ import (
 
 // Foresight indexes the ways in which operations refer to an object's changes.
 type Foresight struct {
-	shown map[uint64]model.Position // by seq: the last read that returns its bytes
-	named map[uint64]int            // by seq: the stabilizes and rollbacks that name it
+	shown map[uint64]showing // by seq
+	named map[uint64]int     // by seq: the stabilizes and rollbacks that name it
 	// labels has the last read of a part of the object that returned each version
 	// number and bitmap. The version that it read may have written none of that part.
 	labels map[label]model.Position
-	// mixed is set if the object gets both writes and puts. Then a change's length
-	// can show even where its bytes do not.
-	mixed bool
+	traits
+}
+
+// traits is what an object's changes have been so far.
+type traits struct {
+	writes, puts bool
+	labelled     bool // one had a version number or a bitmap
+}
+
+// mixed reports whether a change's length can show even where its bytes do not.
+func (t traits) mixed() bool { return t.writes && t.puts }
+
+// showing sums up the reads that return one change's bytes.
+type showing struct {
+	call, end model.Position // the last of each
+	from, to  uint64         // a range around those bytes
+}
+
+func (a showing) join(b showing) showing {
+	if a.end == 0 || b.end == 0 {
+		return cmp.Or(a, b)
+	}
+	return showing{max(a.call, b.call), max(a.end, b.end), min(a.from, b.from), max(a.to, b.to)}
 }
 
 type label struct {
@@ -28,7 +48,7 @@ type label struct {
 // NewForesight returns an empty index.
 func NewForesight() *Foresight {
 	return &Foresight{
-		shown:  map[uint64]model.Position{},
+		shown:  map[uint64]showing{},
 		named:  map[uint64]int{},
 		labels: map[label]model.Position{},
 	}
@@ -46,10 +66,12 @@ func (f *Foresight) note(op *model.Op, partial bool) {
 	if names(op) {
 		f.named[op.Seq]++
 	}
+	offset := op.Offset
 	for _, extent := range op.Data {
 		if extent.Seq != 0 {
-			f.shown[extent.Seq] = max(f.shown[extent.Seq], op.End)
+			f.shown[extent.Seq] = f.shown[extent.Seq].join(showing{op.Call, op.End, offset, extent.End})
 		}
+		offset = extent.End
 	}
 	if partial {
 		for _, l := range labelsOf(op) {
@@ -66,7 +88,7 @@ func (f *Foresight) forget(op *model.Op) {
 		}
 	}
 	for _, extent := range op.Data {
-		if f.shown[extent.Seq] == op.End {
+		if f.shown[extent.Seq].end == op.End {
 			delete(f.shown, extent.Seq)
 		}
 	}
@@ -85,16 +107,28 @@ func (f *Foresight) extend(fate *model.Fate, change *model.Op) {
 	if change.Kind == histories.Delete {
 		return
 	}
-	fate.ShownUntil = max(fate.ShownUntil, f.shown[change.Seq])
-	fate.UsedUntil = max(fate.UsedUntil, fate.ShownUntil, f.labels[label{change.Version, change.Bitmap}])
-	if f.mixed {
+	shown := f.shown[change.Seq]
+	fate.ShownFrom, fate.ShownUntil = max(fate.ShownFrom, shown.call), max(fate.ShownUntil, shown.end)
+	fate.UsedUntil = max(fate.UsedUntil, shown.end)
+	switch unshown := f.labels[label{change.Version, change.Bitmap}]; {
+	case f.mixed():
 		fate.UsedUntil = model.Never
+	case f.writes && !f.labelled:
+		fate.ExistsUntil = max(fate.ExistsUntil, unshown)
+	default:
+		fate.UsedUntil = max(fate.UsedUntil, unshown)
 	}
 }
 
 // neededAfter reports whether an operation after t may depend on the change.
 func neededAfter(change *model.Op, t model.Position) bool {
 	return change.Fate.Named || change.Fate.UsedUntil > t
+}
+
+// revivable reports whether an outage at t that left the version might explain
+// something that the version below it cannot.
+func revivable(v *model.Version, t model.Position) bool {
+	return neededAfter(v.Change, t) || v.Creates && v.Change.Fate.ExistsUntil > t
 }
 
 // sight is an object's view of its future.
@@ -106,9 +140,10 @@ type sight struct {
 	// them for the next pass. Either may be nil.
 	hints, late *Foresight
 
-	writes, puts bool
-	ripeSeq      uint64 // the last change that the search may have judged
-	guessedSeq   uint64 // the last change whose fate was taken from part of the history
+	traits
+	takenSeq   uint64 // the last change that has left the queue
+	ripeSeq    uint64 // the last change that the search may have judged
+	guessedSeq uint64 // the last change whose fate was taken from part of the history
 	// blindsided is the first operation that referred to such a change afterwards.
 	blindsided model.Position
 }
@@ -132,39 +167,43 @@ func (o *Object) Blindsided() bool {
 // for a read, which has nothing to show until it is answered.
 func (o *Object) Learn(op *model.Op) {
 	s := &o.sight
-	wasMixed := s.writes && s.puts
+	wasMixed := s.mixed()
 	s.writes = s.writes || op.Kind == histories.Write
 	s.puts = s.puts || op.Kind == histories.Put
+	s.labelled = s.labelled || op.Kind.IsChange() && (op.Version != 0 || op.Bitmap != "")
 	if s.ahead == nil && s.late == nil {
 		return
 	}
-	mixed, partial := s.writes && s.puts, o.isPartial(op)
+	partial := o.isPartial(op)
 	refersUpTo := func(seq uint64) bool {
-		return seq > 0 && (partial || mixed != wasMixed || names(op) && op.Seq <= seq ||
+		return seq > 0 && (partial || s.mixed() != wasMixed || names(op) && op.Seq <= seq ||
 			slices.ContainsFunc(op.Data, func(e model.Extent) bool { return e.Seq != 0 && e.Seq <= seq }))
 	}
 	if s.late != nil && refersUpTo(s.ripeSeq) {
 		s.late.note(op, partial)
-		s.late.mixed = mixed
+		s.late.traits = s.traits
 	}
 	if s.ahead == nil || o.stopped() {
 		return
 	}
 	s.ahead.note(op, partial)
-	s.ahead.mixed = mixed
+	s.ahead.traits = s.traits
 	if s.hints == nil && refersUpTo(s.guessedSeq) {
 		op.Fate.Late = true
 		s.blindsided = min(cmp.Or(s.blindsided, op.Call), op.Call)
 	}
 }
 
-// isPartial reports whether op is a read that may hold no byte of the change
-// whose version it returned.
+// isPartial reports whether op is a read that may depend on a change of which it
+// holds no byte.
 func (o *Object) isPartial(op *model.Op) bool {
 	if !op.Found || op.Length == 0 {
 		return false
 	}
-	return len(op.Data) == 0 || o.sight.writes && op.Length < o.env.Rules.Header().ObjectSize
+	// Without numbers and bitmaps, a write that a read does not show can matter to it
+	// only by making the object exist.
+	return len(op.Data) == 0 || o.sight.writes && op.Length < o.env.Rules.Header().ObjectSize &&
+		(o.sight.labelled || op.Data.Newest() == 0)
 }
 
 // lookAhead builds the index of the queue, if there is none yet.
@@ -174,7 +213,7 @@ func (o *Object) lookAhead() {
 		return
 	}
 	s.ahead = NewForesight()
-	s.ahead.mixed = s.writes && s.puts
+	s.ahead.traits = s.traits
 	for _, op := range o.queue {
 		s.ahead.note(op, o.isPartial(op))
 	}
@@ -215,7 +254,12 @@ func (o *Object) checkStabilize(op *model.Op) {
 	}
 }
 
-// shows reports whether a read that is still to be judged returns bytes of the change seq.
-func (s *sight) shows(seq uint64) bool {
-	return s.ahead.shown[seq] != 0 || s.hints != nil && s.hints.shown[seq] != 0
+// shownBytes returns a range that holds all the bytes of the change seq which a read
+// that is still to be judged returns. It is empty if there are none.
+func (s *sight) shownBytes(seq uint64) (from, to uint64) {
+	shown := s.ahead.shown[seq]
+	if s.hints != nil {
+		shown = shown.join(s.hints.shown[seq])
+	}
+	return shown.from, shown.to
 }

@@ -148,6 +148,8 @@ func (o *Object) take(n int) {
 	for _, op := range o.queue[:n] {
 		if len(o.breaks) > 0 && o.breaks[0] == op {
 			o.breaks = dropFirst(o.breaks, 1)
+		} else if op.Kind.IsChange() {
+			o.sight.takenSeq = op.Seq
 		}
 	}
 	o.queue, o.ripe = dropFirst(o.queue, n), o.ripe-n
@@ -206,7 +208,7 @@ func (o *Object) survive(outage *model.Op) {
 		for i := len(state.Chain) - 1; i >= floor; i-- {
 			// A survivor that nothing later needs explains no more than the one below it.
 			v := state.Chain[i]
-			if !selective || i == floor || v.Deleted() || neededAfter(v.Change, outage.Call) {
+			if !selective || i == floor || v.Deleted() || revivable(v, outage.Call) {
 				next = append(next, node{State: state.Survive(outage, i), doomed: n.doomed})
 			}
 			n.doomed = n.doomed || v.Change.Fate.ShownUntil > outage.Call
@@ -220,7 +222,7 @@ func (o *Object) survive(outage *model.Op) {
 
 // tidy settles the states after op and merges those that have become the same.
 func (o *Object) tidy(op *model.Op) {
-	settled, crowded := o.nextRollback(nil), len(o.states) > o.env.Limits.Plain
+	settled, crowded := o.nextRollback(), len(o.states) > o.env.Limits.Plain
 	for i := range o.states {
 		n := &o.states[i]
 		n.State = o.env.Rules.Settle(n.State, settled)
@@ -272,14 +274,8 @@ func (o *Object) overran(span Span) {
 	o.GaveUp = o.GaveUp || o.overruns > o.env.Limits.Overruns
 }
 
-// nextRollback returns the Call of the first rollback that may yet take effect
-// before the next outage, among the pending operations and the queued ones.
-func (o *Object) nextRollback(pending []*model.Op) model.Position {
-	for _, op := range pending {
-		if op.Kind == histories.Rollback {
-			return op.Call
-		}
-	}
+// nextRollback returns the Call of the first queued rollback before the next outage.
+func (o *Object) nextRollback() model.Position {
 	if len(o.breaks) > 0 && o.breaks[0].Outage == nil {
 		return o.breaks[0].Call
 	}

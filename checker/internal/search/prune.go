@@ -11,10 +11,6 @@ import (
 // trying. Each rule drops an order only if it must fail, or if one that stays
 // explains at least as much.
 type pruning struct {
-	// forward is set if no rollback can come between the window's operations. Then
-	// what is overwritten stays so, and the instant of an operation does not matter.
-	forward bool
-
 	after []opSet // by operation: those that completed before it began
 	reads opSet
 	// blank is the acknowledged puts that nothing ever reads or names.
@@ -23,7 +19,8 @@ type pruning struct {
 	limited opSet
 	// shown is the changes that need not have taken effect, had a read not returned them.
 	shown opSet
-	// optional is the deletes and rollbacks that need not take effect.
+	// optional is what need not take effect, and is never read or named: rollbacks,
+	// deletes, and writes that could only serve to make the object exist.
 	optional opSet
 	// claims is what the due reads say that the object held, by read.
 	claims   [][]claim
@@ -38,10 +35,9 @@ type claim struct {
 }
 
 func newPruning(w *window) pruning {
-	p := pruning{forward: true, after: make([]opSet, len(w.ops)), claims: make([][]claim, len(w.ops))}
+	p := pruning{after: make([]opSet, len(w.ops)), claims: make([][]claim, len(w.ops))}
 	var claims []claim
 	for i, op := range w.ops {
-		p.forward = p.forward && op.Deadline() <= w.rollback
 		for j, earlier := range w.ops[:i] {
 			if earlier.Deadline() < op.Call {
 				p.after[i].add(j)
@@ -59,7 +55,7 @@ func newPruning(w *window) pruning {
 		case op.Outcome == model.Unsure && op.Fate.ShownUntil > 0:
 			p.shown.add(i)
 		case op.Outcome == model.Unsure:
-			if op.Kind == histories.Rollback || op.Kind == histories.Delete && !op.Fate.Named {
+			if op.Kind == histories.Rollback || !neededAfter(op, op.Call) {
 				p.optional.add(i)
 			}
 		case op.Kind.IsChange() && op.Limit != model.Never:
@@ -85,15 +81,13 @@ func (w *window) appendClaims(claims []claim, read *model.Op) []claim {
 
 // readyRead returns a read that can return the current version now, or -1. A read
 // changes nothing, so it never pays to put one off.
-func (w *window) readyRead(n *node) int {
-	if w.pruning.forward {
-		for i := range w.pruning.reads.except(&n.done) {
-			if !n.done.covers(&w.pruning.after[i]) {
-				break
-			}
-			if n.Current().Answers(w.ops[i]) {
-				return i
-			}
+func (w *window) readyRead(n *visited) int {
+	for i := range w.pruning.reads.except(&n.done) {
+		if !n.done.covers(&w.pruning.after[i]) || w.ops[i].Call > n.rollback {
+			break
+		}
+		if n.Current().Answers(w.ops[i]) {
+			return i
 		}
 	}
 	return -1
@@ -107,25 +101,24 @@ func (w *window) worthTrying(n *visited, i int) bool {
 		return i == n.only
 	case p.optional.has(i) && (changesNothing(n.State, op) || w.hasEarlierTwin(n, i)):
 		return false
-	case !p.forward:
-		return true
 	case !op.Kind.IsChange():
-		return !p.reads.has(i)
+		return !p.reads.has(i) || op.Call > n.rollback
 	}
 	return !w.shutsOut(n, i, &p.limited) && !w.shouldCoverBlank(n, i) && !w.destroysClaim(n, i)
 }
 
-// changesNothing reports whether a delete or a rollback would leave the object as it is.
+// changesNothing reports whether an optional operation would be of no use in a state.
 func changesNothing(s model.State, op *model.Op) bool {
-	if op.Kind == histories.Delete {
-		return s.Current().Absent()
+	if op.Kind != histories.Rollback {
+		return s.Current().Absent() == (op.Kind == histories.Delete)
 	}
 	return s.Current().Change.Seq == op.Seq
 }
 
-// twins reports whether two optional operations would have the same effect.
+// twins reports whether two optional operations would have the same effect, but for
+// the range of a write.
 func twins(a, b *model.Op) bool {
-	return a.Kind == b.Kind && (a.Kind == histories.Delete || a.Seq == b.Seq)
+	return a.Kind == b.Kind && (a.Kind != histories.Rollback || a.Seq == b.Seq)
 }
 
 // hasEarlierTwin reports whether an earlier optional operation can do now what
@@ -134,8 +127,8 @@ func (w *window) hasEarlierTwin(n *visited, i int) bool {
 	op := w.ops[i]
 	for j := range w.pruning.optional.except(&n.done) {
 		twin := w.ops[j]
-		if j < i && twins(twin, op) && (op.Kind == histories.Rollback ||
-			w.pruning.forward && n.Current().Highest <= twin.Limit && twin.Limit <= op.Limit) {
+		if j < i && twins(twin, op) && op.Kind != histories.Write && (op.Kind == histories.Rollback ||
+			n.rollback == model.Never && n.Current().Highest <= twin.Limit && twin.Limit <= op.Limit) {
 			return true
 		}
 	}
@@ -145,23 +138,18 @@ func (w *window) hasEarlierTwin(n *visited, i int) bool {
 // shutsOut reports whether change i would stop one of others from ever taking effect.
 func (w *window) shutsOut(n *visited, i int, others *opSet) bool {
 	for j := range others.except(&n.done) {
-		if w.ops[j].Limit < w.ops[i].Seq {
+		if w.ops[j].Limit < w.ops[i].Seq && w.ops[j].Deadline() <= n.rollback {
 			return true
 		}
 	}
 	return false
 }
 
-// shutsOutShown reports whether operation i would shut out a change that a read returns.
-func (w *window) shutsOutShown(n *visited, i int) bool {
-	return w.pruning.forward && w.ops[i].Kind.IsChange() && w.shutsOut(n, i, &w.pruning.shown)
-}
-
 // shouldCoverBlank reports whether a blank put should go before change i. Right
 // under a change that promises as much as it does, a blank put is in nobody's way.
 func (w *window) shouldCoverBlank(n *visited, i int) bool {
 	p, op := &w.pruning, w.ops[i]
-	if op.Outcome != model.Done || movesMarkAfter(op, w.rollback) ||
+	if op.Outcome != model.Done || movesMarkAfter(op, n.rollback) ||
 		op.Kind == histories.Delete && n.Current().Absent() {
 		return false
 	}
@@ -173,7 +161,7 @@ func (w *window) shouldCoverBlank(n *visited, i int) bool {
 		blank := w.ops[j]
 		blankSynced := blank.SyncedAt() != model.Never
 		// Of two blank puts that promise the same, the one that can wait longer goes under.
-		if blank.Seq <= op.Limit && (synced && !blankSynced ||
+		if blank.Seq <= op.Limit && !movesMarkAfter(blank, n.rollback) && (synced && !blankSynced ||
 			synced == blankSynced && (!p.blank.has(i) || blank.End > op.End)) {
 			return true
 		}
@@ -186,6 +174,9 @@ func (w *window) shouldCoverBlank(n *visited, i int) bool {
 func (w *window) destroysClaim(n *visited, i int) bool {
 	from, to := w.ops[i].Range()
 	for read := range w.pruning.claiming.except(&n.done) {
+		if w.ops[read].End > n.rollback {
+			continue
+		}
 		for _, c := range w.pruning.claims[read] {
 			if c.from < to && from < c.to && (c.author < 0 || n.done.has(c.author)) {
 				return true
@@ -199,17 +190,12 @@ func (w *window) destroysClaim(n *visited, i int) bool {
 // in one of the states.
 func (w *window) mayYetMatter(states []node, i int) bool {
 	op := w.ops[i]
-	if op.Kind == histories.Rollback && (op.Seq > op.LastSeq || slices.ContainsFunc(w.ops, func(change *model.Op) bool {
-		return change.Kind.IsChange() && change.Seq == op.Seq
-	})) {
-		return true
-	}
 	return slices.ContainsFunc(states, func(n node) bool {
 		if n.done.has(i) {
 			return false
 		}
 		if op.Kind == histories.Rollback {
-			return n.Find(op.Seq) >= 0
+			return n.Find(op.Seq) >= 0 || w.mayAppear(&n, op.Seq)
 		}
 		// A rollback may uncover a version that the change can still go over.
 		return slices.ContainsFunc(n.Chain, func(v *model.Version) bool {

@@ -2,6 +2,7 @@ package search
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"github.com/powercut/powercut/checker/internal/model"
 	"github.com/powercut/powercut/histories"
@@ -14,11 +15,15 @@ type view struct {
 	sight   *sight
 	scratch *scratch
 
-	start model.Position // no read that completed before this is still to be judged
-	// rollback is where the next rollback begins. Marks can move early up to there.
-	rollback model.Position
-	// revival is the first position at which a buried version can be current again.
+	start     model.Position // no read that completed before this is still to be judged
+	pending   []*model.Op
+	rollbacks opSet // those among pending
+	// laterRollback is the first one after those and before the next outage.
+	laterRollback model.Position
+	// revival is where an outage can first make a buried version current again.
 	revival model.Position
+	horizon model.Position
+	breaks  []*model.Op // the queued outages and rollbacks from there on
 	// lowestLimit is the lowest Limit of a pending change.
 	lowestLimit uint64
 }
@@ -44,17 +49,20 @@ func emptied[K comparable, V any](m map[K]V) map[K]V {
 // newView returns the view from start on, with the given operations pending. The
 // fates of the changes must be up to date. It ends the use of any earlier view.
 func (o *Object) newView(pending []*model.Op, start model.Position) *view {
+	horizon := min(o.env.Horizon, model.Never-1)
 	v := &view{
 		rules: o.env.Rules, sight: &o.sight, scratch: &o.env.scratch,
-		start: start, rollback: o.nextRollback(pending), lowestLimit: model.Never,
+		start: start, pending: pending, lowestLimit: model.Never,
+		laterRollback: o.nextRollback(), revival: horizon, horizon: horizon,
 	}
-	v.revival = min(v.rollback, o.env.Horizon, model.Never-1)
-	if len(o.breaks) > 0 {
-		v.revival = min(v.revival, o.breaks[0].Call)
+	if i := slices.IndexFunc(o.breaks, func(op *model.Op) bool { return op.Outage != nil }); i >= 0 {
+		v.revival, v.breaks = o.breaks[i].Call, o.breaks[i:]
 	}
-	for _, op := range pending {
+	for i, op := range pending {
 		if op.Kind.IsChange() {
 			v.lowestLimit = min(v.lowestLimit, op.Limit)
+		} else if op.Kind == histories.Rollback {
+			v.rollbacks.add(i)
 		}
 	}
 	s := v.scratch
@@ -62,14 +70,62 @@ func (o *Object) newView(pending []*model.Op, start model.Position) *view {
 	return v
 }
 
-// reduce settles a state and hides what cannot matter.
-func (v *view) reduce(s model.State) model.State {
-	settled := max(v.rollback, s.Now)
-	return v.rules.Settle(s, settled).Without(func(version, above *model.Version) bool {
-		return !neededAfter(version.Change, v.revival) && !movesMarkAfter(version.Change, settled) &&
+// nextRollback returns where the next rollback begins for a state. Up to there marks
+// can move early, what is overwritten stays so, and the instant of an operation does
+// not matter. It counts as done each failed rollback that can no longer take effect.
+func (v *view) nextRollback(n *node) model.Position {
+	for i := range v.rollbacks.except(&n.done) {
+		op := v.pending[i]
+		if op.Outcome == model.Done || n.Find(op.Seq) >= 0 || v.mayAppear(n, op.Seq) {
+			return op.Call
+		}
+		n.done.add(i)
+	}
+	return v.laterRollback
+}
+
+// mayAppear reports whether the change seq may yet take effect in a state.
+func (v *view) mayAppear(n *node, seq uint64) bool {
+	for i, op := range v.pending {
+		if op.Seq == seq && op.Kind.IsChange() {
+			return !n.done.has(i)
+		}
+	}
+	return seq > v.sight.takenSeq
+}
+
+// reduce settles a state and hides what cannot matter. It returns where the state's
+// next rollback begins.
+func (v *view) reduce(n *node) model.Position {
+	rollback := v.nextRollback(n)
+	settled := max(rollback, n.Now)
+	var coveredUntil model.Position // no outage before this may cut below the version at hand
+	n.State = v.rules.Settle(n.State, settled).Without(func(version, above *model.Version) bool {
+		change := version.Change
+		coveredUntil = max(coveredUntil, above.Change.Fate.ShownFrom)
+		revival := v.revival
+		if unordered(change) {
+			revival = v.revivalAfter(coveredUntil)
+		}
+		return !revivable(version, revival) && !movesMarkAfter(change, settled) &&
 			(!version.Deleted() || above.Deleted()) &&
 			(!awaitsSync(version) || above.Acknowledged())
 	})
+	return rollback
+}
+
+// unordered reports whether a change is a write that may take effect in any order.
+// Such orders are too many to tell apart for the sake of a better explanation.
+func unordered(change *model.Op) bool { return change.Kind == histories.Write && change.Version == 0 }
+
+// revivalAfter returns where an outage can first come after t.
+func (v *view) revivalAfter(t model.Position) model.Position {
+	for _, op := range v.breaks {
+		if op.Outage != nil && op.Call > t {
+			return op.Call
+		}
+	}
+	return v.horizon
 }
 
 // movesMarkAfter reports whether the change is known to move a mark at t or later.
@@ -87,8 +143,8 @@ func awaitsSync(v *model.Version) bool {
 }
 
 // visit reports whether a reduced state is the first of its kind in this view.
-func (v *view) visit(n *node) bool {
-	key := v.appendKey(v.scratch.key[:0], n)
+func (v *view) visit(n *node, rollback model.Position) bool {
+	key := v.appendKey(v.scratch.key[:0], n, rollback)
 	v.scratch.key = key
 	if _, ok := v.scratch.seen[string(key)]; ok {
 		return false
@@ -101,7 +157,7 @@ func (v *view) visit(n *node) bool {
 func (v *view) merge(states []node) []node {
 	distinct := states[:0]
 	for _, n := range states {
-		if n.State = v.reduce(n.State); v.visit(&n) {
+		if v.visit(&n, v.reduce(&n)) {
 			distinct = append(distinct, n)
 		}
 	}
@@ -119,12 +175,12 @@ func flags(bits ...bool) (b byte) {
 	return b
 }
 
-func (v *view) appendKey(key []byte, n *node) []byte {
-	settled := max(v.rollback, n.Now)
+func (v *view) appendKey(key []byte, n *node, rollback model.Position) []byte {
+	settled := max(rollback, n.Now)
 	for _, word := range n.done {
 		key = binary.AppendUvarint(key, word)
 	}
-	for _, number := range [...]uint64{uint64(n.Synced), uint64(n.Acked), uint64(n.Recovered), settled - v.rollback} {
+	for _, number := range [...]uint64{uint64(n.Synced), uint64(n.Acked), uint64(n.Recovered), settled - rollback} {
 		key = binary.AppendUvarint(key, number)
 	}
 	key = append(key, flags(n.doomed, n.spied != nil))
@@ -136,6 +192,9 @@ func (v *view) appendKey(key []byte, n *node) []byte {
 		change, current := version.Change, i == len(n.Chain)-1
 		known := neededAfter(change, v.revival) || current && neededAfter(change, v.start) ||
 			movesMarkAfter(change, settled)
+		if unordered(change) && change.Bitmap == "" { // no read can tell it from another with the same content
+			known = change.Fate.Named || movesMarkAfter(change, settled)
+		}
 		overlaid := change.Kind == histories.Write
 		limiting := (current || change.Fate.Named) && version.Highest > v.lowestLimit
 		key = append(key, flags(known, overlaid, limiting, version.Absent(), version.Idle, awaitsSync(version)))
@@ -161,17 +220,18 @@ func (v *view) contentNumber(version *model.Version) uint64 {
 	}
 	var buffer [256]byte
 	key := buffer[:0]
-	author := func(e model.Extent) uint64 {
-		if e.Seq == 0 || e.Version != 0 || v.sight.shows(e.Seq) {
-			return e.Seq
+	var offset uint64
+	for _, e := range version.Data {
+		from, to := offset, e.End
+		if offset = e.End; e.Seq != 0 {
+			shownFrom, shownTo := v.sight.shownBytes(e.Seq)
+			from, to = max(from, shownFrom), min(to, shownTo)
 		}
-		return model.Never
-	}
-	for i, e := range version.Data {
-		if seq := author(e); seq != model.Never || i+1 == len(version.Data) || author(version.Data[i+1]) != seq {
-			key = binary.AppendUvarint(binary.AppendUvarint(key, e.End), seq+1)
+		if from < to {
+			key = binary.AppendUvarint(binary.AppendUvarint(binary.AppendUvarint(key, from), to), e.Seq)
 		}
 	}
+	key = binary.AppendUvarint(key, offset)
 	number, ok := s.contents[string(key)]
 	if !ok {
 		number = uint64(len(s.contents))

@@ -20,8 +20,10 @@ type window struct {
 	// spy, if set, is a read that notes the current version instead of judging it.
 	spy *model.Op
 
-	due     opSet
-	pruning pruning
+	due      opSet
+	lastEnd  model.Position // no read of the window ends later
+	upcoming []*model.Op    // the first reads after the window, if the object gets partial writes
+	pruning  pruning
 	// nodes and spare are how many more states, and doomed states, may be visited.
 	nodes, spare int
 	reached      []node
@@ -40,6 +42,10 @@ func (o *Object) newWindow(ops []*model.Op, cut model.Position, spy *model.Op) *
 		if op.Deadline() < cut {
 			w.due.add(i)
 		}
+		w.lastEnd = max(w.lastEnd, op.End)
+	}
+	if o.sight.writes {
+		w.upcoming = o.upcoming()
 	}
 	w.pruning = newPruning(w)
 	return w
@@ -90,7 +96,8 @@ func (w *window) explore(starts []node) []node {
 // visited is a state inside a window.
 type visited struct {
 	node
-	serial uint64
+	rollback model.Position // where its next one begins
+	serial   uint64
 	// only is the one operation worth trying next, or -1 if there is a choice.
 	only int
 }
@@ -98,7 +105,7 @@ type visited struct {
 // step makes operation i take effect. It returns nil if the model forbids that,
 // if another order is at least as good, or if the state has been visited.
 func (w *window) step(from *visited, i int) *visited {
-	if w.nodes < 0 || !w.last && from.done.covers(&w.due) || !w.worthTrying(from, i) {
+	if w.nodes < 0 || from.done.has(i) || !w.last && from.done.covers(&w.due) || !w.worthTrying(from, i) {
 		return nil
 	}
 	n, op := from.node, w.ops[i]
@@ -110,7 +117,7 @@ func (w *window) step(from *visited, i int) *visited {
 		return nil
 	}
 	n.done.add(i)
-	n.doomed = n.doomed || w.shutsOutShown(from, i)
+	n.doomed = n.doomed || w.dooms(from, &n, i)
 	return w.enter(n)
 }
 
@@ -123,11 +130,14 @@ func (w *window) enter(n node) *visited {
 	if *budget < 0 {
 		return nil
 	}
-	if n.State = w.reduce(n.State); !w.visit(&n) {
+	rollback := w.reduce(&n)
+	if !w.visit(&n, rollback) {
 		return nil
 	}
 	*budget--
-	return &visited{node: n, serial: uint64(len(w.scratch.seen)) * 0x9e3779b97f4a7c15, only: w.readyRead(&n)}
+	v := &visited{node: n, rollback: rollback, serial: uint64(len(w.scratch.seen)) * 0x9e3779b97f4a7c15}
+	v.only = w.readyRead(v)
+	return v
 }
 
 // searchWindow judges the carried operations and the next few ripe ones.
@@ -193,7 +203,7 @@ func (o *Object) gather() (ops []*model.Op, cut model.Position, last bool) {
 		}
 		// A write that need not take effect, and that nothing depends on, may as well not.
 		idle := op.Outcome == model.Unsure && (op.Kind == histories.Write || op.Kind == histories.Put) &&
-			!neededAfter(op, op.Call)
+			!neededAfter(op, op.Call) && op.Fate.ExistsUntil < op.Call
 		if op.Outcome != model.NoEffect && !idle {
 			o.checkStabilize(op)
 			ops = append(ops, op)

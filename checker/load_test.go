@@ -1,0 +1,95 @@
+package checker
+
+import (
+	"math/rand/v2"
+	"testing"
+
+	"github.com/powercut/powercut/checker/internal/literal"
+	"github.com/powercut/powercut/histories"
+)
+
+// keyValue is eight clients of a key-value store on one key.
+func keyValue(ops int) literal.Workload {
+	return literal.Workload{
+		Promise: histories.Header{Commit: histories.CommitSync, Writes: histories.Instant, ObjectSize: 512},
+		Granule: 32, Ops: ops, Objects: 1, InFlight: 8, PerObject: 8,
+		Weights:  [...]int{histories.Put: 6, histories.Delete: 1, histories.Read: 6, histories.Sync: 3, histories.Rollback: 0},
+		SyncFlag: 0.2, Outage: 0.01, Refusal: 0.03, Failure: 0.5,
+	}
+}
+
+// blocks is a block store's workload, with one operation an object at a time.
+func blocks(ops, objects int) literal.Workload {
+	return literal.Workload{
+		Promise: histories.Header{Commit: histories.CommitSync, Writes: histories.TwoPhase, ObjectSize: 128 << 10},
+		Granule: 4096, Ops: ops, Objects: objects, InFlight: 4, PerObject: 1,
+		Weights: [...]int{
+			histories.Write: 30, histories.Delete: 3, histories.Read: 20,
+			histories.Sync: 15, histories.Stabilize: 12, histories.Rollback: 2,
+		},
+		LoneRollbacks: true, Versioned: 1, PartialRead: 0.5, Outage: 0.015, Failure: 0.5,
+	}
+}
+
+func with(w literal.Workload, change func(*literal.Workload)) literal.Workload {
+	change(&w)
+	return w
+}
+
+// hardWorkloads are those in which a correct store leaves the checker the most to guess.
+func hardWorkloads(ops int) map[string]literal.Workload {
+	hard := map[string]literal.Workload{}
+	pipelined := with(blocks(ops, 1), func(w *literal.Workload) { w.InFlight, w.PerObject = 8, 8 })
+	for store, base := range map[string]literal.Workload{"puts": keyValue(ops), "writes": pipelined} {
+		for name, change := range map[string]func(*literal.Workload){
+			"plain": func(*literal.Workload) {},
+			"no sync": func(w *literal.Workload) {
+				w.Weights[histories.Sync], w.Weights[histories.Stabilize], w.SyncFlag = 0, 0, 0
+			},
+			"no outage":  func(w *literal.Workload) { w.Outage = 0 },
+			"outages":    func(w *literal.Workload) { w.Outage = 0.3 },
+			"few reads":  func(w *literal.Workload) { w.Outage = 0.05; rarely(w, histories.Read, 100) },
+			"all writes": func(w *literal.Workload) { rarely(w, histories.Read, 30); rarely(w, histories.Sync, 30) },
+			"faults":     func(w *literal.Workload) { w.Fault = 0.02 },
+			"all fails":  func(w *literal.Workload) { w.Fault, w.Failure, w.Outage = 0.01, 1, 0.004 },
+			"acked":      func(w *literal.Workload) { w.Promise.Floors.Kill = histories.Acked },
+		} {
+			hard[store+", "+name] = with(base, change)
+		}
+	}
+	hard["writes, racing rollbacks"] = with(pipelined, func(w *literal.Workload) { w.LoneRollbacks, w.Ops = false, ops/3 })
+	hard["writes, unversioned"] = with(pipelined, func(w *literal.Workload) {
+		w.Versioned, w.Promise.Writes, w.Ops = 0, histories.Instant, ops/3
+		w.Weights[histories.Stabilize], w.Weights[histories.Rollback] = 0, 0
+	})
+	return hard
+}
+
+// rarely makes an operation that many times rarer.
+func rarely(w *literal.Workload, op histories.Op, times int) {
+	for other := range w.Weights {
+		if histories.Op(other) != op {
+			w.Weights[other] *= times
+		}
+	}
+}
+
+func TestHardWorkloadsPass(t *testing.T) {
+	for name, w := range hardWorkloads(*hardOps) {
+		t.Run(name, func(t *testing.T) {
+			mustBeOK(t, Check(literal.NewStore(*firstSeed, w), Options{}))
+		})
+	}
+}
+
+func TestRandomWorkloadsPass(t *testing.T) {
+	for seed := *firstSeed; seed < *firstSeed+*seeds/20; seed++ {
+		r := rand.New(rand.NewPCG(seed, 0))
+		w := randomWorkload(r)
+		w.Ops, w.InFlight, w.PerObject = 300, 1+r.IntN(8), 8
+		w.Outage, w.Fault = w.Outage/pick(r, 1.0, 10), w.Fault/10
+		if got := Check(literal.NewStore(seed, w), Options{}); got.Verdict != OK {
+			t.Errorf("seed %d: %s %s %+v\n%+v", seed, got.Verdict, got.Reason, got.Violations, w)
+		}
+	}
+}
