@@ -1,6 +1,7 @@
 package checker
 
 import (
+	"math"
 	"math/rand/v2"
 	"testing"
 
@@ -88,6 +89,12 @@ func TestRandomWorkloadsPass(t *testing.T) {
 		w := randomWorkload(r)
 		w.Ops, w.InFlight, w.PerObject = 300, 1+r.IntN(8), 8
 		w.Outage, w.Fault = w.Outage/pick(r, 1.0, 10), w.Fault/10
+		// Each object is either a key or a versioned block: docs/model.md says why.
+		if w.LoneRollbacks = true; w.Weights[histories.Write] > 0 {
+			w.Weights[histories.Put], w.Versioned = 0, 1
+		} else {
+			w.PartialRead, w.Versioned = 0, math.Round(w.Versioned)
+		}
 		if got := Check(literal.NewStore(seed, w), Options{}); got.Verdict != OK {
 			t.Errorf("seed %d: %s %s %+v\n%+v", seed, got.Verdict, got.Reason, got.Violations, w)
 		}
