@@ -100,3 +100,49 @@ func TestRandomWorkloadsPass(t *testing.T) {
 		}
 	}
 }
+
+// repeated returns a key-value history that many times as long. Between two rounds
+// a synced delete takes the key back to where it began.
+func repeated(h history, times int) history {
+	s := &script{history: history{header: h.header}}
+	for range times {
+		baseID, baseSeq := s.lastID, s.lastSeq
+		for _, e := range h.events[:len(h.events)-1] {
+			e = cloneEvent(&e)
+			if e.Type == histories.Invoke || e.Type == histories.Complete {
+				e.ID += baseID
+			}
+			if e.Seq != 0 {
+				e.Seq += baseSeq
+			}
+			for i := range e.Data {
+				e.Data[i].Seq += baseSeq
+			}
+			s.lastID, s.lastSeq = max(s.lastID, e.ID), max(s.lastSeq, e.Seq)
+			s.add(e)
+		}
+		s.outage(histories.Kill, "")
+		s.do(histories.Put, 0)
+		s.do(histories.Delete, 0)
+		s.do(histories.Sync, 0)
+	}
+	return s.end()
+}
+
+const eightWriters = "testdata/cases/ok/eight-writers.msgpack"
+
+func TestStaleReadNearTheEndOfALongHistory(t *testing.T) {
+	h := repeated(load(t, eightWriters), 10)
+	var answers []int
+	for i, e := range h.events {
+		if len(e.Data) > 0 {
+			answers = append(answers, i)
+		}
+	}
+	stale := answers[len(answers)-10]
+	h.events[stale].Data = h.events[answers[len(answers)-60]].Data
+	got := Check(h.source(), Options{})
+	if got.Verdict != Violated || got.Violations[0].Position != Position(stale+1) {
+		t.Fatalf("planted at event %d, got %s %s %+v", stale+1, got.Verdict, got.Reason, got.Violations)
+	}
+}

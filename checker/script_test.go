@@ -1,0 +1,281 @@
+package checker
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/powercut/powercut/histories"
+)
+
+// script writes a key-value history by hand. Every value is one record long.
+type script struct {
+	history
+	lastID, lastSeq uint64
+}
+
+func newScript(commit histories.Commit) *script {
+	return &script{history: history{header: histories.Header{Commit: commit, Writes: histories.Instant}}}
+}
+
+func (s *script) add(events ...histories.Event) { s.events = append(s.events, events...) }
+
+// begin invokes an operation, and returns its id.
+func (s *script) begin(op histories.Op, obj uint64) uint64 {
+	s.lastID++
+	e := histories.Event{Type: histories.Invoke, ID: s.lastID, Op: op, Obj: obj}
+	if op.IsChange() {
+		s.lastSeq++
+		e.Seq = s.lastSeq
+	}
+	if op == histories.Put {
+		e.Length = recordBytes
+	}
+	s.add(e)
+	return s.lastID
+}
+
+func (s *script) finish(id uint64, status histories.Status, data ...histories.Run) {
+	s.add(histories.Event{Type: histories.Complete, ID: id, Status: status, Data: data})
+}
+
+// do runs an operation to its acknowledgement, and returns the last seq.
+func (s *script) do(op histories.Op, obj uint64) uint64 {
+	s.finish(s.begin(op, obj), histories.OK)
+	return s.lastSeq
+}
+
+// read answers a read with the change seq, or with ENOENT for 0.
+func (s *script) read(obj, seq uint64) {
+	if id := s.begin(histories.Read, obj); seq == 0 {
+		s.finish(id, histories.NotFound)
+	} else {
+		s.finish(id, histories.OK, histories.Run{Length: recordBytes, Seq: seq, Obj: obj})
+	}
+}
+
+func (s *script) outage(kind histories.OutageKind, detail string) {
+	s.add(histories.Event{Type: histories.Outage, Kind: kind, Detail: detail})
+}
+
+func (s *script) end() history {
+	s.add(histories.Event{Type: histories.End})
+	return s.history
+}
+
+func mustBreak(t *testing.T, r Result, rule Rule) Violation {
+	t.Helper()
+	if r.Verdict != Violated || r.Violations[0].Rule != rule {
+		t.Fatalf("want %s, got %s %s %+v", rule, r.Verdict, r.Reason, r.Violations)
+	}
+	return r.Violations[0]
+}
+
+type failingSource struct{ histories.Source }
+
+func (f failingSource) Next(e *histories.Event) error {
+	if err := f.Source.Next(e); err != nil {
+		return errors.New("bad \x1b[31mchecksum")
+	}
+	return nil
+}
+
+func TestUnreadableOutranksAnEarlierViolation(t *testing.T) {
+	got := Check(failingSource{load(t, "testdata/cases/violation/hang.jsonl").source()}, Options{})
+	if got.Verdict != Unreadable || got.Violations != nil || got.Reason != `bad \x1b[31mchecksum` {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestSurvivalsCountOnlyPromisedChanges(t *testing.T) {
+	s := newScript(histories.CommitSync)
+	synced := s.do(histories.Put, 0)
+	s.do(histories.Sync, 0)
+	s.read(0, synced) // no outage yet
+	unsynced := s.do(histories.Put, 1)
+	s.outage(histories.Power, "")
+	s.read(0, synced)
+	s.read(1, unsynced) // luck
+	s.read(2, 0)        // never written
+	got := Check(s.end().source(), Options{})
+	mustBeOK(t, got)
+	want := Stats{Events: 16, Writes: 2, Syncs: 1, PowerCuts: 1, Reads: 4, ReadBytes: 3 * recordBytes, Survivals: 1}
+	if got.Stats != want {
+		t.Errorf("got %+v, want %+v", got.Stats, want)
+	}
+}
+
+func TestFaultsExcuseErrorsUntilTheNextOutage(t *testing.T) {
+	fault, outage := histories.Event{Type: histories.Fault}, histories.Event{Type: histories.Outage, Kind: histories.Kill}
+	abort := func(reason histories.AbortReason) histories.Event {
+		return histories.Event{Type: histories.Abort, Reason: reason}
+	}
+	for _, c := range []struct {
+		events []histories.Event
+		want   Rule
+	}{
+		{[]histories.Event{fault, abort(histories.Died)}, ""},
+		{[]histories.Event{outage, fault, abort(histories.NoStart)}, ""},
+		{[]histories.Event{fault, outage, abort(histories.NoStart)}, NoStart},
+		{[]histories.Event{abort(histories.Died), fault}, Died},
+		{[]histories.Event{fault, abort(histories.Hang)}, Hang},
+		{[]histories.Event{fault, abort(histories.NotIdle)}, NotIdle},
+		{[]histories.Event{fault, abort(histories.DeviceMisuse)}, DeviceMisuse},
+	} {
+		s := newScript(histories.CommitSync)
+		s.read(0, 0)
+		s.add(c.events...)
+		if got := s.end().check(defaultLimits); c.want == "" {
+			mustBeOK(t, got)
+		} else {
+			mustBreak(t, got, c.want)
+		}
+	}
+}
+
+func TestLikeAbortsShareACause(t *testing.T) {
+	cause := func(detail string) string {
+		s := newScript(histories.CommitSync)
+		s.add(histories.Event{Type: histories.Abort, Reason: histories.NoStart, Detail: detail})
+		return mustBreak(t, s.end().check(defaultLimits), NoStart).Cause
+	}
+	a, b := cause("open MANIFEST-000012 at 0xc000123: bad crc 9f3ab2c1\nstack"), cause("open MANIFEST-000007 at 0xc0ffee: bad crc 00ddeeff")
+	if other := cause("open CURRENT: no such file"); a != b || a == other {
+		t.Errorf("causes %q, %q and %q", a, b, other)
+	}
+}
+
+func TestExplanationIsAPrintableScreenful(t *testing.T) {
+	const hostile = "\x1b[2J\r\u202e"
+	s := newScript(histories.CommitSync)
+	s.do(histories.Put, 0)
+	s.do(histories.Sync, 0)
+	for range 5000 {
+		s.do(histories.Put, 0)
+	}
+	s.outage(histories.Power, strings.Repeat("journal ends at sector 7 "+hostile+"\n", 10000))
+	s.finish(s.begin(histories.Read, 0), histories.OK, histories.Run{Length: 1 << 20, Raw: make([]byte, 1<<20)})
+	for range 100 {
+		s.finish(s.begin(histories.Put, 1), histories.Status(hostile+strings.Repeat("E", 1000)))
+	}
+	got := s.end().check(defaultLimits)
+	if text := mustBreak(t, got, NeverExisted).Text(); !strings.Contains(text, "journal ends at sector 7") {
+		t.Errorf("no diagnostics in\n%s", text)
+	}
+	if len(got.Violations) != MaxViolations {
+		t.Errorf("%d violations", len(got.Violations))
+	}
+	for _, v := range got.Violations {
+		text := v.Text() + v.Cause
+		if strings.Count(text, "\n") > 60 || len(text) > 6000 || strings.ContainsAny(text, "\x1b\r\u202e") {
+			t.Errorf("%d bytes:\n%s", len(text), text)
+		}
+	}
+}
+
+// An object hears of outages only when it is next used.
+func TestIdleObjectSeesEveryOutageAndSync(t *testing.T) {
+	for story, mayGoBack := range map[string]bool{
+		"kill kill restart": false, "kill kill power kill": true, "kill sync power": false,
+		"kill kill sync kill power": false, "kill power sync power": true,
+	} {
+		s := newScript(histories.CommitSync)
+		s.header.Floors.Kill = histories.Acked
+		s.do(histories.Put, 0)
+		for step := range strings.FieldsSeq(story) {
+			var kind histories.OutageKind
+			if kind.UnmarshalText([]byte(step)) == nil {
+				s.outage(kind, "")
+			} else {
+				s.do(histories.Sync, 0)
+			}
+		}
+		s.read(0, 0)
+		if got := s.end().check(defaultLimits); (got.Verdict == OK) != mayGoBack {
+			t.Errorf("%s: %s", story, got.Verdict)
+		}
+	}
+}
+
+func TestReadReachesBackPastTheLookahead(t *testing.T) {
+	short := defaultLimits
+	short.lookahead, short.batch = 64, 16
+	build := func(sync bool) history {
+		s := newScript(histories.CommitSync)
+		for range 1000 {
+			s.do(histories.Put, 0)
+		}
+		if sync {
+			s.do(histories.Sync, 0)
+		}
+		s.outage(histories.Power, "")
+		s.read(0, 100)
+		return s.end()
+	}
+	mustBeOK(t, build(false).check(short))
+	mustBreak(t, build(true).check(short), LostWrite)
+
+	j := newJudge(Options{}, short)
+	if got := j.result(j.read(build(false).source())); got.Verdict != Inconclusive {
+		t.Errorf("a single pass cannot tell, but says %s", got.Verdict)
+	}
+}
+
+func TestSearchOverBudgetNamesItsWindow(t *testing.T) {
+	s := newScript(histories.CommitSync)
+	s.read(3, 0)
+	for range 300 {
+		s.begin(histories.Put, 3)
+	}
+	for id := range uint64(300) {
+		s.finish(id+2, histories.OK)
+	}
+	s.read(3, 1)
+	got := s.end().check(defaultLimits)
+	if want := "object 3, in the window of events 3 to "; got.Verdict != Inconclusive || !strings.Contains(got.Reason, want) {
+		t.Errorf("got %s: %s", got.Verdict, got.Reason)
+	}
+}
+
+// With states dropped, a legal history may be inconclusive but never a violation.
+func TestSmallBudgetNeverChangesAVerdict(t *testing.T) {
+	small := defaultLimits
+	small.Nodes, small.States = 12, 2
+	inconclusive := 0
+	for _, verdict := range []Verdict{OK, Violated} {
+		for _, path := range cases(t, verdict.String()) {
+			got := checkFully(fileReader(path), Options{}, small)
+			if again := checkFully(fileReader(path), Options{}, small); again.Reason != got.Reason {
+				t.Errorf("%s: %q, then %q", path, got.Reason, again.Reason)
+			}
+			if got.Verdict == Inconclusive {
+				inconclusive++
+			} else if got.Verdict != verdict {
+				t.Errorf("%s: %s", path, got.Verdict)
+			}
+		}
+	}
+	if inconclusive == 0 {
+		t.Error("the budget never ran out")
+	}
+}
+
+func TestOperationInFlightForEverIsBounded(t *testing.T) {
+	short := defaultLimits
+	short.lookahead, short.batch, short.backlog = 64, 16, 500
+	s := newScript(histories.CommitSync)
+	s.begin(histories.Put, 0)
+	for range 1000 {
+		s.read(1, 0)
+	}
+	if got := s.end().check(short); got.Verdict != Inconclusive || !strings.Contains(got.Reason, "from event 1 on") {
+		t.Errorf("got %s: %s", got.Verdict, got.Reason)
+	}
+}
+
+func ExampleCheckFile() {
+	result := CheckFile("testdata/cases/violation/synced-write-lost.jsonl", Options{})
+	fmt.Println(result.Verdict, result.Violations[0].Cause)
+	// Output: violation lost-write after a power cut
+}
