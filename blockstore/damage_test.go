@@ -144,10 +144,12 @@ func FuzzRecovery(f *testing.F) {
 		r := newRig(t, s, 1).open()
 		r.populate()
 		r.edit(Area{Size: s.Data.Offset}, func(image []byte) {
+			sectors := metadataSectors(image)
 			for rest := edits; len(rest) >= 4; rest = rest[4:] {
-				sector := int64(rest[0]&0x7f) % (s.Data.Offset / Granule)
+				sector := sectors[int(rest[0]&0x7f)%len(sectors)]
 				b := image[sector*Granule:][:Granule]
-				b[binary.LittleEndian.Uint16(rest[1:])%1024] = rest[3]
+				inUse := len(bytes.TrimRight(b, "\x00"))
+				b[int(binary.LittleEndian.Uint16(rest[1:]))%min(inUse+32, Granule)] = rest[3]
 				if rest[0] < 0x80 {
 					reseal(s, sector, b)
 				}
@@ -161,6 +163,16 @@ func FuzzRecovery(f *testing.F) {
 			r.disk.Kill()
 		}
 	})
+}
+
+// metadataSectors lists the sectors that are neither blank nor a written granule.
+func metadataSectors(image []byte) (sectors []int64) {
+	for sector := range int64(len(image) / Granule) {
+		if b := image[sector*Granule:][:Granule]; !bytes.Equal(b[1:], b[:Granule-1]) {
+			sectors = append(sectors, sector)
+		}
+	}
+	return sectors
 }
 
 // useEverything sends each object through every operation, whatever the answers.
