@@ -83,6 +83,9 @@ func (r *rig) drain() {
 // startOpen begins a recovery, and returns a flag that is set when it ends.
 func (r *rig) startOpen() (ended *bool) {
 	r.Helper()
+	if r.store != nil {
+		r.store.Close()
+	}
 	ended, r.stopped = new(bool), nil
 	store, err := Open(r.disk.Queue(), r.disk.Info(), r.Config, Events{
 		Ready:  func(err error) { *ended, r.stopped = true, err },

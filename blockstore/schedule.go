@@ -1,5 +1,7 @@
 package blockstore
 
+import "github.com/powercut/powercut/blockstore/internal/core"
+
 // task is a change, a stabilize or a rollback on its way through the lanes of
 // the objects that it names. Tasks join all their lanes at once, so the lanes
 // agree on their order and cannot deadlock.
@@ -49,25 +51,19 @@ func (s *Store) step() bool {
 	hungry := len(s.starved) > 0
 	switch {
 	case len(s.runnable) > 0:
-		s.start(shift(&s.runnable))
+		s.start(core.Shift(&s.runnable))
 	case hungry && s.tryChange(s.starved[0]):
-		shift(&s.starved)
+		core.Shift(&s.starved)
 	case s.state.Compacting():
 		return false
 	case s.state.Due() || hungry && s.state.CanReclaim():
 		s.state.Compact(s.pump)
 	case hungry && s.running == 0:
-		s.refuse(shift(&s.starved))
+		s.refuse(core.Shift(&s.starved))
 	default:
 		return false
 	}
 	return true
-}
-
-func shift(queue *[]*task) *task {
-	t := (*queue)[0]
-	*queue = (*queue)[1:]
-	return t
 }
 
 func (s *Store) start(t *task) {

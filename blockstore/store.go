@@ -37,8 +37,7 @@ type Stats struct {
 }
 
 // Store is an open store. It runs on the device's event loop, and is not safe
-// for concurrent use. It needs no closing: drop it at an outage, or once the
-// device is idle.
+// for concurrent use. There is no clean shutdown: what was synced is safe.
 type Store struct {
 	state    *core.State
 	events   Events
@@ -120,6 +119,14 @@ func (s *Store) Submit(op *Op) {
 	default:
 		s.enqueue(op)
 	}
+}
+
+// Close hands the store's memory on to the next store. It is optional, and right
+// only once the device is idle or an outage has dropped its requests, and never
+// inside one of the store's callbacks. It writes nothing and returns nil.
+func (s *Store) Close() error {
+	s.state.Disk.Close()
+	return nil
 }
 
 // Compacting reports whether background work is in flight.

@@ -50,8 +50,7 @@ func (s *State) Compact(done func()) {
 	s.compacting = true
 	r := &round{State: s, done: done}
 	for len(s.queue) > 0 && len(r.batch) < maxBatch {
-		o := s.queue[0]
-		s.queue = s.queue[1:]
+		o := Shift(&s.queue)
 		s.backlog -= o.backlog
 		o.backlog = 0
 		if !o.frozen { // if it is, its Intent will queue it again
@@ -88,7 +87,7 @@ func (r *round) gatherData() {
 			continue
 		}
 		want := r.widen(m.changed).And(m.changed.Or(m.Base.Mask))
-		m.buf = GetBuffer(want.End() - want.First())
+		m.buf = r.Disk.Borrow(want.End() - want.First())
 		m.data = window{m.buf.Bytes, want.First()}
 		r.gather(m.stable, want, m.data, r.Disk.OrStop(read.Add()))
 	}

@@ -2,8 +2,6 @@ package core
 
 import (
 	"fmt"
-	"math/bits"
-	"sync"
 
 	"github.com/powercut/powercut/fakedev/device"
 )
@@ -20,6 +18,8 @@ type Disk struct {
 	dirty   bool     // a write has completed since the last fsync was submitted
 	current []func() // those who wait for the fsync in flight, if there is one
 	next    []func() // those who need a later one
+
+	borrowed []*Buffer
 }
 
 // NewDisk returns a disk that calls onStop when it stops.
@@ -91,7 +91,7 @@ func (d *Disk) Write(sector int64, buf []byte, done func()) {
 
 // WriteSector writes one sector: what fill appends to an empty slice, then zeros.
 func (d *Disk) WriteSector(sector int64, fill func([]byte) []byte, done func()) {
-	buf := GetBuffer(1)
+	buf := d.Borrow(1)
 	clear(buf.Bytes[len(fill(buf.Bytes[:0])):])
 	d.Write(sector, buf.Bytes, func() {
 		buf.Free()
@@ -132,56 +132,3 @@ func (d *Disk) startFsync() {
 		}
 	})
 }
-
-// Join waits for several steps that run at once.
-type Join struct {
-	left int
-	done func()
-	step func() // the method value j.end, which costs an allocation
-}
-
-// Add counts one more step, and returns the callback that ends it.
-func (j *Join) Add() func() {
-	if j.step == nil {
-		j.step = j.end
-	}
-	j.left++
-	return j.step
-}
-
-// Then runs done once every step has ended. After it, only a step that has not
-// ended may add another.
-func (j *Join) Then(done func()) {
-	j.done = done
-	j.left++
-	j.end()
-}
-
-func (j *Join) end() {
-	if j.left--; j.left == 0 && j.done != nil {
-		j.done()
-	}
-}
-
-// Buffer is memory from a pool that all stores share, since a store under test
-// lives for a few hundred operations.
-type Buffer struct {
-	Bytes []byte
-	class int
-}
-
-var pools [8]sync.Pool // of 1, 2, 4 ... MaxGranules sectors
-
-// GetBuffer returns up to [MaxGranules] sectors of arbitrary content.
-func GetBuffer(sectors int) *Buffer {
-	class := bits.Len(uint(sectors - 1))
-	b, ok := pools[class].Get().(*Buffer)
-	if !ok {
-		b = &Buffer{make([]byte, Sector<<class), class}
-	}
-	b.Bytes = b.Bytes[:sectors*Sector]
-	return b
-}
-
-// Free hands the buffer back.
-func (b *Buffer) Free() { pools[b.class].Put(b) }

@@ -121,9 +121,7 @@ func (o *Object) afterReads(done func()) {
 
 func (o *Object) wake() {
 	for len(o.waiters) > 0 && (len(o.reading) == 0 || o.reading[0] >= o.waiters[0].ticket) {
-		done := o.waiters[0].done
-		o.waiters = o.waiters[1:]
-		done()
+		Shift(&o.waiters).done()
 	}
 }
 

@@ -81,7 +81,7 @@ func (g *gathering) readLayer(l Layer, take Mask) {
 
 // readEdge reads a whole checksum block aside, and copies out the part to take.
 func (g *gathering) readEdge(l Layer, block, take Mask) {
-	buf := GetBuffer(block.Count())
+	buf := g.Disk.Borrow(block.Count())
 	aside := window{buf.Bytes, block.First()}
 	done := g.parts.Add()
 	g.readVerified(l, block.And(l.Mask), aside, func() {

@@ -3,22 +3,22 @@ package core
 // Recover reads the superblock and has the engine rebuild the store. A failure
 // stops the disk.
 func (s *State) Recover(done func()) {
-	buf := GetBuffer(1)
+	buf := s.Disk.Borrow(1)
 	// After a kill, reads see writes that a power cut could still take. Without
 	// this fsync the store would build on them.
 	s.Disk.Fsync(func() {
 		s.Disk.Load(s.Meta.Start, buf.Bytes, func() {
-			defer buf.Free()
-			if Blank(buf.Bytes) {
-				s.format(done)
-				return
-			}
+			blank := Blank(buf.Bytes)
 			super, err := s.decodeSuperblock(buf.Bytes)
-			if err != nil {
+			buf.Free()
+			switch {
+			case blank:
+				s.format(done)
+			case err != nil:
 				s.Disk.Stop(err)
-				return
+			default:
+				s.Engine.Recover(super, done)
 			}
-			s.Engine.Recover(super, done)
 		})
 	})
 }
@@ -49,7 +49,7 @@ func (s *State) Landed(r *Record, done func(bool)) {
 		done(true)
 		return
 	}
-	buf := GetBuffer(m.Count())
+	buf := s.Disk.Borrow(m.Count())
 	s.Disk.Load(r.Origin+int64(m.First()), buf.Bytes, func() {
 		var ok bool
 		if r.Kind == Intent {

@@ -29,8 +29,7 @@ func (s *Sequence) Issue(done func()) (lsn uint64, landed func()) {
 func (s *Sequence) land(lsn uint64) {
 	s.pending[lsn-s.Completed-1].landed = true
 	for len(s.pending) > 0 && s.pending[0].landed {
-		done := s.pending[0].done
-		s.pending = s.pending[1:]
+		done := Shift(&s.pending).done
 		s.Completed++
 		if !s.disk.Volatile() {
 			s.Fsynced = s.Completed

@@ -16,7 +16,7 @@ func (e *Engine) Recover(super core.Superblock, done func()) {
 	e.start = cursor{int64(super.StartSector), super.StartLSN, uint32(super.StartCRC)}
 	e.head = e.start
 	e.slots.grow(int64(super.Extent))
-	r := &recovery{Engine: e, super: super, trusted: super.Fsynced, buf: core.GetBuffer(1), done: done}
+	r := &recovery{Engine: e, super: super, trusted: super.Fsynced, buf: e.Disk.Borrow(1), done: done}
 	r.scan()
 }
 
