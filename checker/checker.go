@@ -7,7 +7,6 @@ import (
 	"errors"
 	"io"
 
-	"github.com/powercut/powercut/checker/internal/search"
 	"github.com/powercut/powercut/histories"
 )
 
@@ -55,24 +54,10 @@ func fileReader(path string) reader {
 // checkFully judges a history in as many passes as it takes. One is enough for
 // nearly all that pass.
 func checkFully(read reader, opts Options, limits limits) Result {
-	first := newJudge(opts, limits)
-	err := read(first.read)
-	j := first
-	if hints := first.blindsided(); err == nil && len(hints) > 0 {
-		// One pass finds the references that came too late, and the next knows them in time.
-		for _, use := range []func(*search.Object, *search.Foresight){(*search.Object).Gather, (*search.Object).Hint} {
-			j = newJudge(opts, limits)
-			j.prepare = func(obj uint64, object *search.Object) {
-				if hint := hints[obj]; hint != nil {
-					use(object, hint)
-				}
-			}
-			if again := read(j.read); again != nil {
-				// A pipe, say. What the first pass found still stands.
-				j = first
-				break
-			}
-		}
+	j := newJudge(opts, limits)
+	err := read(j.read)
+	if err == nil {
+		j.retryBlindsided(read)
 	}
 	result := j.result(err)
 	if result.Verdict == Violated {

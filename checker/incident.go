@@ -61,8 +61,8 @@ func (c *call) soleObject() (obj uint64, ok bool) {
 	switch {
 	case c.object != nil:
 		return c.object.id, true
-	case len(c.rollbacks) == 1:
-		return c.rollbacks[0].object.id, true
+	case len(c.named) == 1:
+		return c.named[0].object.id, true
 	case len(c.entries) == 1:
 		return c.entries[0].Obj, true
 	}
@@ -75,10 +75,10 @@ func (j *judge) incident(rule Rule, detail string) *finding {
 	f := &finding{Violation: Violation{Rule: rule, Position: j.at}}
 	f.Explanation.Diagnostics = diagnostics(detail)
 	if last := j.timeline.now.start; last != nil && !j.changed {
-		f.Outage = last.at
-		if said := diagnostics(last.detail); said != "" {
+		f.Outage = last.At
+		if said := diagnostics(last.Detail); said != "" {
 			f.Explanation.Diagnostics = strings.TrimPrefix(
-				fmt.Sprintf("%s\nAt the %s:\n%s", f.Explanation.Diagnostics, outageNames[last.kind], said), "\n")
+				fmt.Sprintf("%s\nAt the %s:\n%s", f.Explanation.Diagnostics, outageNames[last.Kind], said), "\n")
 		}
 	}
 	return f
@@ -88,7 +88,7 @@ func (j *judge) sinceOutage(f *finding) string {
 	if f.Outage == 0 {
 		return ""
 	}
-	return fmt.Sprintf(" after the %s at event %d", outageNames[j.timeline.now.start.kind], f.Outage)
+	return fmt.Sprintf(" after the %s at event %d", outageNames[j.timeline.now.start.Kind], f.Outage)
 }
 
 // diagnostics makes a store's text fit to show.

@@ -2,7 +2,6 @@ package checker
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/powercut/powercut/checker/internal/model"
 	"github.com/powercut/powercut/checker/internal/search"
@@ -25,53 +24,44 @@ type judge struct {
 	opts   Options
 	limits limits
 	// prepare, if set, sees each object before its first operation.
-	prepare func(obj uint64, object *search.Object)
+	prepare func(*object)
 
 	header   histories.Header
 	env      search.Env
 	timeline timeline
 	objects  map[uint64]*object
-	open     map[uint64]call // by id
-	waiting  []placed        // the operations that are yet to be judged, oldest first
+	open     calls
+	behind   []laggard
 
-	at        Position
-	faulted   bool // the device has reported an error since the last outage
-	changed   bool // a change has been acknowledged since the last outage
-	ended     bool
-	answered  bool
-	stats     Stats
-	findings  []*finding
-	undecided *doubt
+	at       Position
+	faulted  bool // the device has reported an error since the last outage
+	changed  bool // a change has been acknowledged since the last outage
+	ended    bool
+	answered bool
+	stats    Stats
+	findings []*finding
 }
 
 // object is the judge's account of one object.
 type object struct {
-	*search.Object
-	id      uint64
-	lastSeq uint64
-	uptime  *uptime // the last one that the search has been told of
-	closed  bool    // its failure or its doubt has been taken up
+	search.Object
+	id       uint64
+	lastSeq  uint64
+	uptime   *uptime // the last one that the search has been told of
+	behind   bool    // it is among the laggards
+	reported bool    // its failure is among the findings
 }
 
-// placed is an operation on an object.
-type placed struct {
-	object *object
-	op     *model.Op
-}
-
-// call is an invocation in flight.
-type call struct {
-	kind histories.Op
-	at   Position
-	placed
-	rollbacks []placed
-	entries   []histories.Entry // of a stabilize
+// laggard is an object with queued operations, none of them from before since.
+type laggard struct {
+	*object
+	since Position
 }
 
 func newJudge(opts Options, limits limits) *judge {
 	return &judge{
 		opts: opts, limits: limits, timeline: newTimeline(),
-		objects: map[uint64]*object{}, open: map[uint64]call{},
+		objects: map[uint64]*object{},
 	}
 }
 
@@ -86,6 +76,9 @@ func (j *judge) read(src histories.Source) error {
 		if at%j.limits.batch == 0 && at > j.limits.lookahead {
 			j.env.Horizon = at
 			j.judgeBefore(j.frontier())
+			if j.env.Queued > j.limits.backlog {
+				j.abandonStuck()
+			}
 		}
 		return malformed == nil
 	})
@@ -95,9 +88,11 @@ func (j *judge) read(src histories.Source) error {
 	if malformed != nil {
 		return malformed
 	}
-	j.interrupt(j.at + 1)
 	j.timeline.stopSyncs()
 	j.env.Horizon = model.Never
+	for _, c := range j.open.interrupt(j.at + 1) {
+		j.wake(c)
+	}
 	j.judgeBefore(model.Never)
 	return nil
 }
@@ -107,12 +102,12 @@ func (j *judge) observe(e *histories.Event) error {
 	case histories.Invoke:
 		j.invoke(e)
 	case histories.Complete:
-		c, ok := j.open[e.ID]
-		if !ok {
+		c := j.open.remove(e.ID)
+		if c == nil {
 			return fmt.Errorf("event %d: completion of id %d, which has no open invocation", j.at, e.ID)
 		}
-		delete(j.open, e.ID)
-		j.complete(&c, e)
+		j.complete(c, e)
+		j.wake(c)
 	case histories.Outage:
 		j.outage(e)
 	case histories.Fault:
@@ -129,18 +124,20 @@ func (j *judge) observe(e *histories.Event) error {
 }
 
 func (j *judge) invoke(e *histories.Event) {
-	c := call{kind: e.Op, at: j.at}
+	c := j.open.add(e.ID, e.Op, j.at)
 	switch e.Op {
 	case histories.Sync:
 		j.timeline.beginSync()
 	case histories.Stabilize:
-		c.entries = slices.Clone(e.Entries)
+		c.entries = append(c.entries, e.Entries...)
 	case histories.Rollback:
 		for _, entry := range e.Entries {
-			c.rollbacks = append(c.rollbacks, j.place(entry.Obj, &model.Op{Kind: e.Op, ID: e.ID, Call: j.at, Seq: entry.Seq}))
+			c.named = append(c.named, j.place(entry.Obj, &model.Op{Kind: e.Op, ID: e.ID, Call: j.at, Seq: entry.Seq}))
 		}
 	default:
-		op := &model.Op{
+		op := j.env.NewOp(e.Op)
+		*op = model.Op{
+			Data: op.Data[:0],
 			Kind: e.Op, ID: e.ID, Call: j.at, Seq: e.Seq, Limit: model.Never,
 			Offset: e.Offset, Length: e.Length, Version: e.Version, Bitmap: e.Bitmap,
 			Sync: e.Sync || j.header.Commit == histories.CommitImmediate,
@@ -153,37 +150,32 @@ func (j *judge) invoke(e *histories.Event) {
 			c.object.lastSeq = e.Seq
 		}
 	}
-	j.open[e.ID] = c
 }
 
 // place queues an operation on its object, after the outages that the object has missed.
 func (j *judge) place(obj uint64, op *model.Op) placed {
 	o := j.objects[obj]
 	if o == nil {
-		o = &object{Object: search.NewObject(&j.env), id: obj, uptime: j.timeline.now}
+		o = &object{id: obj, uptime: j.timeline.now}
+		o.Start(&j.env)
 		j.objects[obj] = o
 		if j.prepare != nil {
-			j.prepare(obj, o.Object)
+			j.prepare(o)
 		}
 	}
 	j.catchUp(o)
-	j.enqueue(o, op)
+	o.Add(op)
 	return placed{o, op}
-}
-
-func (j *judge) enqueue(o *object, op *model.Op) {
-	if j.undecided == nil || !j.undecided.final {
-		o.Add(op)
-		j.waiting = append(j.waiting, placed{o, op})
-	}
 }
 
 func (j *judge) catchUp(o *object) {
 	if o.uptime == j.timeline.now {
 		return
 	}
-	for _, op := range j.timeline.outagesSince(o.uptime) {
-		j.enqueue(o, op)
+	if !o.ShrugsOff(o.uptime.end.At, j.timeline.gravestSince(o.uptime)) {
+		for _, op := range j.timeline.outagesSince(o.uptime) {
+			o.Add(op)
+		}
 	}
 	o.uptime = j.timeline.now
 }
@@ -202,7 +194,7 @@ func (j *judge) complete(c *call, e *histories.Event) {
 		j.stats.Refused++
 		c.end(model.NoEffect, j.at)
 	case ok:
-		j.acknowledge(c, e.ID)
+		j.acknowledge(c)
 	default:
 		c.leaveUnsure(j.at)
 		if !j.faulted {
@@ -217,7 +209,7 @@ func (j *judge) answer(read placed, e *histories.Event) {
 	if op := read.op; e.Status == histories.OK {
 		op.Found, op.Version, op.Bitmap = true, e.Version, e.Bitmap
 		var ok bool
-		if op.Data, ok = model.ContentOf(e.Data, read.object.id, op.Offset); !ok {
+		if op.Data, ok = op.Data.FromRuns(e.Data, read.object.id, op.Offset); !ok {
 			op.Garbled = cloneRuns(e.Data)
 		}
 	}
@@ -225,17 +217,19 @@ func (j *judge) answer(read placed, e *histories.Event) {
 }
 
 // acknowledge takes in the success of a change, a stabilize or a rollback.
-func (j *judge) acknowledge(c *call, id uint64) {
+func (j *judge) acknowledge(c *call) {
 	switch c.kind {
 	case histories.Stabilize:
 		j.stats.Stabilizes++
 		for _, entry := range c.entries {
-			j.place(entry.Obj, &model.Op{Kind: c.kind, ID: id, Call: j.at, Seq: entry.Seq}).end(model.Done, j.at)
+			p := j.place(entry.Obj, &model.Op{Kind: c.kind, ID: c.id, Call: j.at, Seq: entry.Seq})
+			p.end(model.Done, j.at)
+			c.named = append(c.named, p)
 		}
 		return
 	case histories.Rollback:
 		j.stats.Rollbacks++
-		for _, rollback := range c.rollbacks {
+		for _, rollback := range c.named {
 			rollback.end(model.Done, j.at)
 		}
 		return
@@ -251,44 +245,6 @@ func (j *judge) acknowledge(c *call, id uint64) {
 	}
 }
 
-func (p placed) end(outcome model.Outcome, at Position) {
-	p.op.Outcome, p.op.End, p.op.LastSeq = outcome, at, p.object.lastSeq
-}
-
-// leaveUnsure ends a call that failed or was interrupted.
-func (c *call) leaveUnsure(at Position) {
-	for _, rollback := range c.rollbacks {
-		rollback.end(model.Unsure, at)
-	}
-	if c.kind == histories.Read {
-		c.end(model.NoEffect, at)
-	} else if c.kind.IsChange() {
-		c.end(model.Unsure, at)
-		// No later change is invoked before the outage that interrupts one, so this
-		// binds only a failed change.
-		c.op.Limit = min(c.op.Limit, c.object.lastSeq)
-	}
-}
-
-// interrupt ends the calls in flight, and returns them in order.
-func (j *judge) interrupt(at Position) []call {
-	calls := j.openCalls()
-	for i := range calls {
-		calls[i].leaveUnsure(at)
-	}
-	clear(j.open)
-	return calls
-}
-
-func (j *judge) openCalls() []call {
-	calls := make([]call, 0, len(j.open))
-	for _, c := range j.open {
-		calls = append(calls, c)
-	}
-	slices.SortFunc(calls, func(a, b call) int { return int(a.at) - int(b.at) })
-	return calls
-}
-
 func (j *judge) outage(e *histories.Event) {
 	switch e.Kind {
 	case histories.Power:
@@ -299,15 +255,24 @@ func (j *judge) outage(e *histories.Event) {
 		j.stats.Restarts++
 	}
 	j.faulted, j.changed = false, false
-	j.timeline.goDown(&outage{kind: e.Kind, at: j.at, detail: e.Detail})
+	j.timeline.goDown(&outage{Outage: model.Outage{Kind: e.Kind, At: j.at, Detail: e.Detail}})
 	// Only the objects in use hear of the outage now. The others do when next used.
-	for _, c := range j.interrupt(j.at) {
-		if c.object != nil {
-			j.catchUp(c.object)
-		}
-		for _, rollback := range c.rollbacks {
-			j.catchUp(rollback.object)
-		}
+	for _, c := range j.open.interrupt(j.at) {
+		j.wake(c)
+	}
+}
+
+// wake lets the searches go on that a call has held up until now.
+func (j *judge) wake(c *call) {
+	wake := func(o *object) {
+		j.catchUp(o)
+		j.advance(o, 0)
+	}
+	if c.object != nil {
+		wake(c.object)
+	}
+	for _, p := range c.named {
+		wake(p.object)
 	}
 }
 
@@ -315,7 +280,7 @@ func (j *judge) outage(e *histories.Event) {
 // judged: far enough back, and before any sync that may yet turn out to cover it.
 func (j *judge) frontier() Position {
 	frontier := j.at - j.limits.lookahead
-	for _, c := range j.open {
+	for _, c := range j.open.list {
 		if c.kind == histories.Sync {
 			frontier = min(frontier, c.at)
 		}
@@ -323,29 +288,34 @@ func (j *judge) frontier() Position {
 	return frontier
 }
 
-// judgeBefore hands to the searches the oldest operations that ended before frontier.
+// advance lets an object's search go as far as it can, and notes if it stays behind.
+func (j *judge) advance(o *object, frontier Position) {
+	o.Advance(frontier)
+	j.takeUp(o)
+	if since := o.Waiting(); since != model.Never && !o.behind {
+		o.behind, j.behind = true, append(j.behind, laggard{o, since})
+	}
+}
+
+// judgeBefore judges the operations that ended before frontier.
 func (j *judge) judgeBefore(frontier Position) {
-	var busy []*object
-	ripe := 0
-	for _, p := range j.waiting {
-		if p.op.Outcome == model.Open || p.op.End >= frontier {
-			break
+	behind := j.behind
+	j.behind = make([]laggard, 0, len(behind))
+	for _, l := range behind {
+		if l.since >= frontier {
+			j.behind = append(j.behind, l)
+			continue
 		}
-		if p.object.Ripen() {
-			busy = append(busy, p.object)
+		l.behind = false
+		j.advance(l.object, frontier)
+	}
+}
+
+// abandonStuck gives up on the objects that wait for an operation which stays in flight.
+func (j *judge) abandonStuck() {
+	for _, l := range j.behind {
+		if l.Waiting() < j.at-j.limits.lookahead {
+			l.Abandon()
 		}
-		ripe++
-	}
-	clear(j.waiting[:ripe])
-	j.waiting = j.waiting[ripe:]
-	for _, o := range busy {
-		o.Advance()
-		j.takeUp(o)
-	}
-	if len(j.waiting) > j.limits.backlog {
-		j.doubt(doubt{final: true, at: j.waiting[0].op.Call, reason: fmt.Sprintf(
-			"an operation stayed in flight while more than %d others began, from event %d on: too many to hold",
-			j.limits.backlog, j.waiting[0].op.Call)})
-		j.waiting = nil
 	}
 }

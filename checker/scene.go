@@ -43,8 +43,8 @@ type Floor struct {
 func Inspect(src histories.Source, opts Options, v Violation) (Scene, error) {
 	from := v.Position - min(v.Position, sceneBefore)
 	j := newJudge(opts, defaultLimits)
-	j.prepare = func(obj uint64, object *search.Object) {
-		object.Watch = &search.Watch{From: from, Floors: []search.Floor{{}}, Trail: v.Obj != nil && *v.Obj == obj}
+	j.prepare = func(o *object) {
+		o.Watch = &search.Watch{From: from, Floors: []search.Floor{{}}, Trail: v.Obj != nil && *v.Obj == o.id}
 	}
 	excerpt := &excerpt{Source: src, from: from, to: v.Position + sceneAfter, open: map[uint64]PlacedEvent{}}
 	if err := j.read(excerpt); err != nil {

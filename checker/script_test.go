@@ -267,9 +267,9 @@ func TestOperationInFlightForEverIsBounded(t *testing.T) {
 	s := newScript(histories.CommitSync)
 	s.begin(histories.Put, 0)
 	for range 1000 {
-		s.read(1, 0)
+		s.read(0, 0)
 	}
-	if got := s.end().check(short); got.Verdict != Inconclusive || !strings.Contains(got.Reason, "from event 1 on") {
+	if got := s.end().check(short); got.Verdict != Inconclusive || !strings.Contains(got.Reason, "object 0, in the window of events 1 to") {
 		t.Errorf("got %s: %s", got.Verdict, got.Reason)
 	}
 }

@@ -24,12 +24,13 @@ type timeline struct {
 type uptime struct {
 	start, end *outage
 	firstSync  *model.Moment
+	// missed is what outagesSince returned for it during the uptime that began at missedUpTo.
+	missed     []*model.Op
+	missedUpTo Position
 }
 
 type outage struct {
-	kind   histories.OutageKind
-	at     Position
-	detail string
+	model.Outage
 
 	powerCuts uint64 // up to and with this one
 	nextSync  *syncPoint
@@ -83,7 +84,7 @@ func (t *timeline) stopSyncs() {
 
 func (t *timeline) goDown(o *outage) {
 	t.stopSyncs()
-	if o.kind == histories.Power {
+	if o.Kind == histories.Power {
 		t.powerCuts++
 		t.lastPower = o
 	}
@@ -95,24 +96,36 @@ func (t *timeline) goDown(o *outage) {
 	t.now = &uptime{start: o, firstSync: model.NewMoment()}
 }
 
+// gravestSince returns the first outage since an uptime, or a power cut if there is one.
+func (t *timeline) gravestSince(then *uptime) *model.Outage {
+	if first := then.end; first.Kind == histories.Power || first.powerCuts == t.powerCuts {
+		return &first.Outage
+	}
+	return &t.lastPower.Outage
+}
+
 // outagesSince returns at most three outages that do to an idle object what all
 // those since the end of an uptime did. After the first, the current version is the
 // recovered one: a kill or a restart leaves it, a second power cut in a row adds
 // nothing, and only the first sync moves a mark.
 func (t *timeline) outagesSince(then *uptime) []*model.Op {
 	first, last := then.end, t.now.start
-	ops := []*model.Op{first.actingAt(first.at)}
+	if then.missedUpTo == last.At {
+		return then.missed
+	}
+	ops := append(then.missed[:0], first.actingAt(first.At))
 	sync, powerCuts := t.now.firstSync, t.powerCuts
-	if first.nextSync.At < last.at {
+	if first.nextSync.At < last.At {
 		sync, powerCuts = &first.nextSync.Moment, first.nextSync.powerCuts
 	}
-	if powerCuts > first.powerCuts {
-		ops = append(ops, t.lastPower.actingAt(first.at))
+	if powerCuts > first.powerCuts && first.Kind != histories.Power {
+		ops = append(ops, t.lastPower.actingAt(first.At))
 	}
 	ops[len(ops)-1].Outage.NextSync = sync
 	if t.powerCuts > powerCuts {
-		ops = append(ops, t.lastPower.actingAt(last.at))
+		ops = append(ops, t.lastPower.actingAt(last.At))
 	}
+	then.missed, then.missedUpTo = ops, last.At
 	return ops
 }
 
@@ -122,7 +135,7 @@ func (o *outage) actingAt(at Position) *model.Op {
 	both := &struct {
 		op     model.Op
 		outage model.Outage
-	}{model.Op{Outcome: model.Done, Call: at, End: at}, model.Outage{Kind: o.kind, At: o.at, Detail: o.detail}}
+	}{model.Op{Outcome: model.Done, Call: at, End: at}, o.Outage}
 	both.op.Outage = &both.outage
 	return &both.op
 }

@@ -3,6 +3,7 @@ package checker
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/powercut/powercut/checker/internal/search"
@@ -18,13 +19,6 @@ type finding struct {
 
 type changeID struct{ obj, seq uint64 }
 
-// doubt is why a history cannot be called ok.
-type doubt struct {
-	at     Position
-	reason string
-	final  bool // no object is judged any further
-}
-
 // report keeps a violation if it is among the first. Only then is it explained.
 func (j *judge) report(at Position, explain func() *finding) {
 	i, _ := slices.BinarySearchFunc(j.findings, at+1, func(f *finding, at Position) int { return cmp.Compare(f.Position, at) })
@@ -34,41 +28,65 @@ func (j *judge) report(at Position, explain func() *finding) {
 	}
 }
 
-func (j *judge) doubt(d doubt) {
-	if j.undecided == nil || d.final || !j.undecided.final && d.at < j.undecided.at {
-		j.undecided = &d
-	}
-}
-
-// takeUp looks at what an object's search has come to.
+// takeUp reports an object's failure, if it has one that is certain.
 func (j *judge) takeUp(o *object) {
-	switch {
-	case o.closed:
-	case o.Blindsided():
-		j.doubt(doubt{at: j.at, reason: fmt.Sprintf(
-			"object %d: an operation reaches back more than %d events, and the history cannot be read again",
-			o.id, j.limits.lookahead)})
-	case o.GaveUp:
-		j.doubt(doubt{at: o.Overrun.From, reason: fmt.Sprintf(
-			"the search ran out of budget on object %d, in the window of events %d to %d",
-			o.id, o.Overrun.From, o.Overrun.To)})
-	case o.Failure != nil:
+	if o.Failure != nil && !o.reported && !o.Blindsided() {
+		o.reported = true
 		j.report(o.Failure.Op.End, func() *finding { return j.explainFailure(o) })
-	default:
-		return
 	}
-	o.closed = true
 }
 
-// blindsided returns an empty index for each object that needs another pass.
-func (j *judge) blindsided() map[uint64]*search.Foresight {
+// retryBlindsided judges again the objects whose search looked too little ahead.
+// One pass gathers the references that came too late, and the next knows them in time.
+func (j *judge) retryBlindsided(read reader) {
 	hints := map[uint64]*search.Foresight{}
 	for obj, o := range j.objects {
 		if o.Blindsided() {
 			hints[obj] = search.NewForesight()
 		}
 	}
-	return hints
+	if len(hints) == 0 {
+		return
+	}
+	var again *judge
+	for _, use := range []func(*search.Object, *search.Foresight){(*search.Object).Gather, (*search.Object).Hint} {
+		again = newJudge(j.opts, j.limits)
+		again.prepare = func(o *object) {
+			if hint := hints[o.id]; hint != nil {
+				use(&o.Object, hint)
+			} else {
+				o.Abandon()
+			}
+		}
+		if err := read(again.read); err != nil || again.at != j.at {
+			return // a pipe, or a file that is still being written: the objects stay undecided
+		}
+	}
+	for _, obj := range slices.Sorted(maps.Keys(hints)) {
+		if o := again.objects[obj]; o != nil {
+			j.objects[obj], o.reported = o, false
+			j.takeUp(o)
+		}
+	}
+}
+
+// doubt returns why the first object without an answer has none, or "".
+func (j *judge) doubt() string {
+	var first *object
+	for _, o := range j.objects {
+		if (o.GaveUp || o.Blindsided()) && (first == nil || o.id < first.id) {
+			first = o
+		}
+	}
+	switch {
+	case first == nil:
+		return ""
+	case first.Blindsided():
+		return fmt.Sprintf("an operation on object %d reaches back more than %d events, and the history cannot be read again",
+			first.id, j.limits.lookahead)
+	}
+	return fmt.Sprintf("the search ran out of budget on object %d, in the window of events %d to %d",
+		first.id, first.Overrun.From, first.Overrun.To)
 }
 
 const noReads = "no read was answered, so nothing was verified"
@@ -76,10 +94,11 @@ const noReads = "no read was answered, so nothing was verified"
 // result sums up a pass that ended with err.
 func (j *judge) result(err error) Result {
 	r := Result{Verdict: Inconclusive, Header: j.header, Stats: j.stats}
-	tally := j.env.Tally
-	r.Stats.Events, r.Stats.Windows = j.at, tally.Windows
-	r.Stats.Reads, r.Stats.ReadBytes, r.Stats.Survivals = tally.Reads, tally.ReadBytes, tally.Survivals
-	switch {
+	r.Stats.Events = j.at
+	for _, o := range j.objects {
+		r.Stats.Add(Stats{Reads: o.Reads, ReadBytes: o.ReadBytes, Survivals: o.Survivals, Windows: o.Windows})
+	}
+	switch doubt := j.doubt(); {
 	case err != nil:
 		r.Verdict, r.Reason, r.Stats = Unreadable, histories.Printable(err.Error()), Stats{}
 	case len(j.findings) > 0:
@@ -87,8 +106,8 @@ func (j *judge) result(err error) Result {
 		for _, f := range j.findings {
 			r.Violations = append(r.Violations, f.Violation)
 		}
-	case j.undecided != nil:
-		r.Reason = j.undecided.reason
+	case doubt != "":
+		r.Reason = doubt
 	case !j.ended:
 		r.Reason = fmt.Sprintf("the history stops after event %d, without an end", j.at)
 	case !j.answered:

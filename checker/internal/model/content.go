@@ -83,10 +83,10 @@ func (c Content) Runs(obj, from uint64) []histories.Run {
 	return runs
 }
 
-// ContentOf is the inverse of [Content.Runs]. It fails if the runs hold garbage,
+// FromRuns is the inverse of [Content.Runs], and reuses c's memory. It fails if the runs hold garbage,
 // another object's records, or records that are out of place.
-func ContentOf(runs []histories.Run, obj, from uint64) (Content, bool) {
-	c := make(Content, 0, len(runs))
+func (c Content) FromRuns(runs []histories.Run, obj, from uint64) (Content, bool) {
+	c = c[:0]
 	for i := range runs {
 		run := &runs[i]
 		if len(run.Raw) > 0 || from+run.Length < from {

@@ -1,5 +1,5 @@
-// Package model is the durability model of one object, as pure functions from a
-// state and an operation to the next state. docs/model.md states it in prose.
+// Package model is the durability model of one object, as steps that take one
+// state to the next. It searches for nothing. docs/model.md states it in prose.
 //
 // Marks move at completions, but they only matter at an outage or a rollback.
 // So an operation carries the times at which it was acknowledged and synced, and

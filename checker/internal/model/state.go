@@ -17,6 +17,8 @@ type Version struct {
 	Idle bool
 	// Creates is set in a write over absent.
 	Creates bool
+
+	value [1]Extent // room for the Data of a put
 }
 
 // String names the version: "seq 7 (version 3)", "absent".
@@ -65,8 +67,8 @@ func (v *Version) Answers(read *Op) bool {
 	return v.HasNumber(read) && v.HasData(read) && v.HasBitmap(read)
 }
 
-// State is one way in which an object's history may have gone. States share
-// their chains, so a chain is never changed in place.
+// State is one way in which an object's history may have gone. A copy of a State is
+// independent of it: they share a chain, but a chain is never changed in place.
 type State struct {
 	// Chain runs from the durable version to the current one, and is never empty.
 	Chain []*Version
@@ -87,25 +89,25 @@ func Initial() State {
 }
 
 // Current returns the version that a read returns.
-func (s State) Current() *Version { return s.Chain[len(s.Chain)-1] }
+func (s *State) Current() *Version { return s.Chain[len(s.Chain)-1] }
 
 // Find returns the index of the version that the change seq made, or -1.
-func (s State) Find(seq uint64) int {
+func (s *State) Find(seq uint64) int {
 	return slices.IndexFunc(s.Chain, func(v *Version) bool { return v.Change.Seq == seq })
 }
 
 // Equal reports whether two states of one object at one moment are the same.
-func (s State) Equal(t State) bool {
+func (s *State) Equal(t *State) bool {
 	return s.Synced == t.Synced && s.Acked == t.Acked && s.Recovered == t.Recovered &&
 		slices.EqualFunc(s.Chain, t.Chain, func(a, b *Version) bool {
 			return a == b || a.Change == b.Change && a.Idle == b.Idle && slices.Equal(a.Data, b.Data)
 		})
 }
 
-// Without returns the state without the versions for which hide is true. It asks
+// Hide takes out of the chain the versions for which hide is true. It asks
 // from the top down, and only about versions that are neither current nor marked;
 // above is the nearest higher version that stays.
-func (s State) Without(hide func(v, above *Version) bool) State {
+func (s *State) Hide(hide func(v, above *Version) bool) {
 	shared := true
 	for i := int32(len(s.Chain)) - 2; i > 0; i-- {
 		if i == s.Synced || i == s.Acked || i == s.Recovered || !hide(s.Chain[i], s.Chain[i+1]) {
@@ -121,21 +123,18 @@ func (s State) Without(hide func(v, above *Version) bool) State {
 			}
 		}
 	}
-	return s
 }
 
 // cutAfter drops the versions above index i. Marks above come down to it.
-func (s State) cutAfter(i int32) State {
+func (s *State) cutAfter(i int32) {
 	s.Chain = s.Chain[:i+1]
 	s.Synced, s.Acked, s.Recovered = min(s.Synced, i), min(s.Acked, i), min(s.Recovered, i)
-	return s
 }
 
 // makeDurable forgets the versions below index i. Marks below come up to it.
-func (s State) makeDurable(i int32, at Position) State {
+func (s *State) makeDurable(i int32, at Position) {
 	if i > 0 {
 		s.Chain, s.DurableAt = s.Chain[i:], at
 		s.Synced, s.Acked, s.Recovered = max(s.Synced-i, 0), max(s.Acked-i, 0), max(s.Recovered-i, 0)
 	}
-	return s
 }

@@ -33,32 +33,42 @@ func (r *Rules) Header() *histories.Header { return &r.header }
 // FloorMark returns the mark below which an outage of this kind takes nothing.
 func (r *Rules) FloorMark(kind histories.OutageKind) histories.Mark { return r.floors[kind] }
 
-// Step makes an operation take effect, and reports whether it can.
-func (r *Rules) Step(s State, op *Op) (State, bool) {
+// Step makes an operation take effect, and reports whether it can. If it cannot,
+// the current version stays the same.
+func (r *Rules) Step(s *State, op *Op) bool {
 	s.Now = max(s.Now, op.Call)
 	switch op.Kind {
 	case histories.Read:
-		return s, s.Current().Answers(op)
+		return s.Current().Answers(op)
 	case histories.Stabilize:
-		return stabilize(s, op), true
+		if i := s.Find(op.Seq); i >= 0 && !s.Chain[i].Idle {
+			s.makeDurable(int32(i), op.End)
+		}
+		return true
 	case histories.Rollback:
-		return rollback(r.Settle(s, s.Now), op)
+		r.Settle(s, s.Now)
+		i := s.Find(op.Seq)
+		if i >= 0 {
+			s.cutAfter(int32(i))
+		}
+		return i >= 0
 	default:
 		return r.change(s, op)
 	}
 }
 
-func (r *Rules) change(s State, op *Op) (State, bool) {
+func (r *Rules) change(s *State, op *Op) bool {
 	base := s.Current()
 	if base.Highest > op.Limit {
-		return s, false
+		return false
 	}
 	next := &Version{Change: op, Highest: max(base.Highest, op.Seq)}
 	switch {
 	case op.Kind == histories.Delete:
 		next.Idle = base.Absent()
 	case op.Kind == histories.Put:
-		next.Data = Content{{End: op.Length, Seq: op.Seq, Version: op.Version}}
+		next.value[0] = Extent{End: op.Length, Seq: op.Seq, Version: op.Version}
+		next.Data = next.value[:]
 	case base.Absent():
 		next.Data, next.Creates = Content{{End: r.header.ObjectSize}}.overlay(op), true
 	default:
@@ -67,27 +77,12 @@ func (r *Rules) change(s State, op *Op) (State, bool) {
 	chain := make([]*Version, len(s.Chain)+1)
 	chain[copy(chain, s.Chain)] = next
 	s.Chain = chain
-	return s, true
-}
-
-func stabilize(s State, op *Op) State {
-	if i := s.Find(op.Seq); i >= 0 && !s.Chain[i].Idle {
-		return s.makeDurable(int32(i), op.End)
-	}
-	return s
-}
-
-func rollback(s State, op *Op) (State, bool) {
-	i := s.Find(op.Seq)
-	if i < 0 {
-		return s, false
-	}
-	return s.cutAfter(int32(i)), true
+	return true
 }
 
 // Settle moves the marks for every acknowledgement and sync that completed
 // before t. It may run ahead of the other operations, but not past a rollback.
-func (r *Rules) Settle(s State, t Position) State {
+func (r *Rules) Settle(s *State, t Position) {
 	var syncedAt Position
 	if at := s.nextSync.Position(); at < t && s.Recovered > s.Synced && r.header.Commit == histories.CommitSync {
 		s.Synced, syncedAt = s.Recovered, at
@@ -105,33 +100,39 @@ func (r *Rules) Settle(s State, t Position) State {
 	}
 	for i := s.Synced; syncedAt != 0 && i > 0; i-- {
 		if v := s.Chain[i]; v.Deleted() || !v.Idle && r.header.Writes == histories.Instant {
-			return s.makeDurable(i, syncedAt)
+			s.makeDurable(i, syncedAt)
+			return
 		}
 	}
-	return s
 }
 
-// Floor returns the state at an outage, and the index of the oldest version that
-// may survive it.
-func (r *Rules) Floor(s State, outage *Op) (State, int) {
-	s = r.Settle(s, outage.Call)
-	var floor int32
-	switch r.floors[outage.Outage.Kind] {
+// Promised returns the index of the mark below which an outage takes nothing.
+func (r *Rules) Promised(s *State, kind histories.OutageKind) int32 {
+	switch r.floors[kind] {
 	case histories.Synced:
-		floor = s.Synced
+		return s.Synced
 	case histories.Acked:
-		floor = s.Acked
+		return s.Acked
 	}
+	return 0
+}
+
+// Floor settles a state up to an outage, and returns the index of the oldest version
+// that may survive it.
+func (r *Rules) Floor(s *State, outage *Op) int {
+	r.Settle(s, outage.Call)
+	floor := r.Promised(s, outage.Outage.Kind)
 	if outage.Outage.Kind != histories.Power {
 		floor = max(floor, s.Recovered)
 	}
-	return s, int(floor)
+	return int(floor)
 }
 
-// Survive returns the state after an outage that left the version at index i of
-// the state that [Rules.Floor] returned.
-func (s State) Survive(outage *Op, i int) State {
-	s = s.cutAfter(int32(i))
-	s.Recovered, s.nextSync = int32(i), outage.Outage.NextSync
-	return s
+// Survive returns the state after an outage that left the version at index i, which
+// is at or above its [Rules.Floor].
+func (s *State) Survive(outage *Op, i int) State {
+	after := *s
+	after.cutAfter(int32(i))
+	after.Recovered, after.nextSync = int32(i), outage.Outage.NextSync
+	return after
 }

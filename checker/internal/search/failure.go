@@ -59,7 +59,7 @@ func (o *Object) diagnose(ops []*model.Op, cut model.Position) {
 	culprit := due[first]
 	for _, op := range due[:first] {
 		if op.End < culprit.Call || op.Kind != histories.Read {
-			o.promises.count(op, o.env)
+			o.promises.count(op, &o.Tally)
 		}
 	}
 	var candidates []*model.Version

@@ -171,7 +171,7 @@ func (o *Object) Learn(op *model.Op) {
 	s.writes = s.writes || op.Kind == histories.Write
 	s.puts = s.puts || op.Kind == histories.Put
 	s.labelled = s.labelled || op.Kind.IsChange() && (op.Version != 0 || op.Bitmap != "")
-	if s.ahead == nil && s.late == nil {
+	if s.ahead == nil && s.late == nil && s.guessedSeq == 0 {
 		return
 	}
 	partial := o.isPartial(op)
@@ -183,14 +183,16 @@ func (o *Object) Learn(op *model.Op) {
 		s.late.note(op, partial)
 		s.late.traits = s.traits
 	}
-	if s.ahead == nil || o.stopped() {
+	if o.stopped() {
 		return
 	}
-	s.ahead.note(op, partial)
-	s.ahead.traits = s.traits
+	if s.ahead != nil {
+		s.ahead.note(op, partial)
+		s.ahead.traits = s.traits
+	}
 	if s.hints == nil && refersUpTo(s.guessedSeq) {
 		op.Fate.Late = true
-		s.blindsided = min(cmp.Or(s.blindsided, op.Call), op.Call)
+		s.blindsided = cmp.Or(s.blindsided, max(op.Call, op.End))
 	}
 }
 
@@ -233,7 +235,7 @@ func (o *Object) foresee(ops []*model.Op) {
 		}
 	}
 	if o.env.Horizon != model.Never {
-		o.sight.guessedSeq = o.sight.ripeSeq
+		o.sight.guessedSeq = max(o.sight.ripeSeq, o.sight.takenSeq)
 	}
 }
 

@@ -7,13 +7,14 @@
 // over to the next window.
 //
 // The orders of unsynced changes grow factorially, but few of them can ever be
-// told apart. So the search runs well behind the reader, and what it sees ahead
+// told apart. So there the search falls well behind the reader, and what it sees ahead
 // (foresight.go) lets it merge states (view.go) and skip orders (prune.go). Every
 // state that it keeps is a real execution, so looking ahead too little can never
 // make a history pass. It can make one fail, which [Object.Blindsided] reports.
 package search
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/powercut/powercut/checker/internal/model"
@@ -44,9 +45,27 @@ type Env struct {
 	Limits Limits
 	// Horizon is the last event that has been read, or Never after the last of all.
 	Horizon model.Position
-	Tally   Tally
+	Queued  int // operations that wait in the objects' queues
 
-	scratch scratch
+	scratch    scratch
+	spareReads []*model.Op
+}
+
+// NewOp returns room for an operation. That of a read may have been used before.
+func (e *Env) NewOp(kind histories.Op) *model.Op {
+	last := len(e.spareReads) - 1
+	if kind != histories.Read || last < 0 {
+		return new(model.Op)
+	}
+	op := e.spareReads[last]
+	e.spareReads = e.spareReads[:last]
+	return op
+}
+
+func (e *Env) recycle(read *model.Op) {
+	if len(e.spareReads) < maxOps {
+		e.spareReads = append(e.spareReads, read)
+	}
 }
 
 // Span is a stretch of a history, with both ends in it.
@@ -63,19 +82,26 @@ type Object struct {
 	GaveUp bool
 	// Watch, if set, follows the search for a report.
 	Watch *Watch
+	Tally
 
 	env    *Env
 	states []node
 	queue  []*model.Op // in order of Call
-	ripe   int         // how many operations of queue may be judged
+	ripe   int         // how many operations of queue are ripe
 	breaks []*model.Op // the outages and rollbacks in queue
 	// carried is the operations of past windows that may not have taken effect yet.
 	// They are what the bits of each state's done set stand for.
-	carried  []*model.Op
-	overruns int
+	carried   []*model.Op
+	overruns  int
+	abandoned bool
 
 	sight    sight
 	promises promises
+	// inline is room for the usual case, which saves cache misses among many objects.
+	inline struct {
+		queue  [2]*model.Op
+		states [1]node
+	}
 }
 
 // node is a state, and what the search knows about the way to it.
@@ -88,16 +114,23 @@ type node struct {
 	spied *model.Version
 }
 
-// NewObject starts the search for an object that does not exist yet.
-func NewObject(env *Env) *Object {
-	return &Object{env: env, states: []node{{State: model.Initial()}}}
+// Start begins the search for an object that does not exist yet. From then on the
+// Object must not be copied.
+func (o *Object) Start(env *Env) {
+	o.env, o.queue, o.states = env, o.inline.queue[:0], append(o.inline.states[:0], node{State: model.Initial()})
 }
 
 func (o *Object) stopped() bool { return o.Failure != nil || o.GaveUp }
 
 // Add queues an operation at its Call. Its outcome may be filled in later.
 func (o *Object) Add(op *model.Op) {
-	o.queue = append(o.queue, op)
+	if o.abandoned {
+		return
+	}
+	if o.queue = append(o.queue, op); len(o.queue) > len(o.inline.queue) {
+		clear(o.inline.queue[:])
+	}
+	o.env.Queued++
 	if op.Outage != nil || op.Kind == histories.Rollback {
 		o.breaks = append(o.breaks, op)
 	}
@@ -106,19 +139,51 @@ func (o *Object) Add(op *model.Op) {
 	}
 }
 
-// Ripen lets the search judge one more queued operation, which must have ended.
-// It reports whether that is the only one waiting for [Object.Advance].
-func (o *Object) Ripen() bool {
-	if op := o.queue[o.ripe]; op.Kind.IsChange() {
-		o.sight.ripeSeq = op.Seq
+// ShrugsOff reports whether outages from the given position on find nothing to take,
+// as most do of most objects. Then they need not be added; blame stands for them.
+func (o *Object) ShrugsOff(from model.Position, blame *model.Outage) bool {
+	if len(o.queue)+len(o.carried) > 0 || len(o.states) > 1 || o.Watch != nil {
+		return o.abandoned
 	}
-	o.ripe++
-	return o.ripe == 1
+	state := &o.states[0].State
+	if len(state.Chain) > 1 {
+		if o.env.Rules.Settle(state, from); len(state.Chain) > 1 {
+			return o.abandoned
+		}
+	}
+	o.promises.guarded = state.Chain[0].Highest
+	o.promises.goDown(blame)
+	return true
 }
 
-// Advance judges the ripe operations.
-func (o *Object) Advance() {
-	for o.ripe > 0 && !o.stopped() {
+// Abandon ends the search without an answer, and frees its queue.
+func (o *Object) Abandon() {
+	o.Overrun = cmp.Or(o.Overrun, &Span{o.Waiting(), o.env.Horizon})
+	o.take(len(o.queue))
+	o.GaveUp, o.abandoned, o.sight = true, true, sight{}
+}
+
+// Waiting returns the Call of the first queued operation, or Never.
+func (o *Object) Waiting() model.Position {
+	if len(o.queue) == 0 {
+		return model.Never
+	}
+	return o.queue[0].Call
+}
+
+// Advance judges the queued operations as far as it can. Those that ended before
+// frontier are ripe: enough of what follows them has been read. Of the rest it
+// takes only what needs no foresight.
+func (o *Object) Advance(frontier model.Position) {
+	for ; o.ripe < len(o.queue); o.ripe++ {
+		op := o.queue[o.ripe]
+		if op.Outcome == model.Open || op.End >= frontier {
+			break
+		} else if op.Kind.IsChange() {
+			o.sight.ripeSeq = op.Seq
+		}
+	}
+	for len(o.queue) > 0 && !o.stopped() && (o.ripe > 0 || o.isPlain(o.queue[0])) {
 		switch op := o.queue[0]; {
 		case len(o.carried) == 0 && op.Outcome == model.NoEffect:
 			o.take(1)
@@ -132,6 +197,50 @@ func (o *Object) Advance() {
 		o.Watch.noteFloor(o.states)
 	}
 	o.take(o.ripe)
+	if len(o.queue)+len(o.carried) == 0 {
+		o.sight.ahead, o.queue = nil, o.inline.queue[:0]
+	}
+}
+
+// isPlain reports whether the first queued operation can be judged as it stands:
+// it overlaps none, and leaves few states with short chains.
+func (o *Object) isPlain(op *model.Op) bool {
+	// A later pass has to judge at the same pace as the one that gathered its hints.
+	if op.Outcome == model.Open || len(o.carried) > 0 || o.sight.late != nil || o.sight.hints != nil {
+		return false
+	}
+	switch {
+	case op.Outcome == model.NoEffect:
+		return true
+	case op.Outage != nil:
+		return o.survivors(op) <= o.env.Limits.Plain && !o.crowded(0)
+	case o.overlapsNext(op):
+		return false
+	case op.Outcome == model.Unsure && 2*len(o.states) > o.env.Limits.Plain:
+		return false
+	}
+	return op.Kind == histories.Read || !o.crowded(1)
+}
+
+// crowded reports whether the states call for merging, once their chains have grown.
+func (o *Object) crowded(growth int) bool {
+	for i := range o.states {
+		if len(o.states[i].Chain)+growth > o.env.Limits.Plain {
+			return true
+		}
+	}
+	return len(o.states) > o.env.Limits.Plain
+}
+
+// survivors returns the number of states that an outage can leave.
+func (o *Object) survivors(outage *model.Op) int {
+	count := 0
+	for i := range o.states {
+		state := &o.states[i].State
+		floor := o.env.Rules.Floor(state, outage)
+		count += len(state.Chain) - floor
+	}
+	return count
 }
 
 // overlapsNext reports whether the order of the first queued operation is in doubt.
@@ -152,7 +261,8 @@ func (o *Object) take(n int) {
 			o.sight.takenSeq = op.Seq
 		}
 	}
-	o.queue, o.ripe = dropFirst(o.queue, n), o.ripe-n
+	o.queue, o.ripe = dropFirst(o.queue, n), max(o.ripe-n, 0)
+	o.env.Queued -= n
 }
 
 // dropFirst removes the first n operations, and lets go of them.
@@ -168,81 +278,95 @@ func dropFirst(ops []*model.Op, n int) []*model.Op {
 func (o *Object) stepAlone(op *model.Op) {
 	o.Watch.noteOps(o, o.queue[:1])
 	o.checkStabilize(op)
-	before, next := o.states, o.env.scratch.states[:0]
+	kept := 0
 	if op.Outcome == model.Unsure {
-		next = append(next, before...)
+		kept, o.states = len(o.states), append(o.states, o.states...)
 	}
-	for i := range before {
-		if state, ok := o.env.Rules.Step(before[i].State, op); ok {
-			next = append(next, node{State: state, doomed: before[i].doomed})
+	for i := kept; i < len(o.states); i++ {
+		if n := &o.states[i]; o.env.Rules.Step(&n.State, op) {
+			if kept != i {
+				o.states[kept] = *n
+			}
+			kept++
 		}
 	}
-	o.env.scratch.states = next
-	if len(next) == 0 {
-		o.fail(op, currentVersions(before))
+	if kept == 0 {
+		o.fail(op, currentVersions(o.states))
 		return
 	}
-	o.states = append(before[:0], next...)
+	o.shrink(kept)
 	o.take(1)
 	o.retire(op)
 	if op.Kind != histories.Read {
 		o.tidy(op)
+	} else if o.Watch == nil {
+		o.env.recycle(op)
 	}
 }
 
 // survive replaces each state by those that an outage may leave.
 func (o *Object) survive(outage *model.Op) {
 	o.Watch.noteOps(o, o.queue[:1])
-	count := 0
-	for i := range o.states {
-		state, floor := o.env.Rules.Floor(o.states[i].State, outage)
-		count += len(state.Chain) - floor
-	}
-	selective := count > o.env.Limits.Plain
+	selective := o.survivors(outage) > o.env.Limits.Plain
 	if selective {
 		o.foresee(nil)
 	}
-	next := make([]node, 0, min(count, o.env.Limits.Plain))
-	for _, n := range o.states {
-		state, floor := o.env.Rules.Floor(n.State, outage)
+	next, guarded := o.env.scratch.states[:0], uint64(model.Never)
+	for s := range o.states {
+		state, doomed := &o.states[s].State, o.states[s].doomed
+		floor := o.env.Rules.Floor(state, outage)
+		guarded = min(guarded, state.Chain[o.env.Rules.Promised(state, outage.Outage.Kind)].Highest)
 		for i := len(state.Chain) - 1; i >= floor; i-- {
 			// A survivor that nothing later needs explains no more than the one below it.
 			v := state.Chain[i]
 			if !selective || i == floor || v.Deleted() || revivable(v, outage.Call) {
-				next = append(next, node{State: state.Survive(outage, i), doomed: n.doomed})
+				next = append(next, node{State: state.Survive(outage, i), doomed: doomed})
 			}
-			n.doomed = n.doomed || v.Change.Fate.ShownUntil > outage.Call
+			doomed = doomed || v.Change.Fate.ShownFrom > outage.Call
 		}
 	}
-	o.states = next
+	o.env.scratch.states = next
+	o.states = append(o.states[:0], next...)
+	o.promises.guarded = guarded
 	o.take(1)
 	o.retire(outage)
 	o.tidy(outage)
 }
 
+// shrink keeps the first n states, and lets go of the rest.
+func (o *Object) shrink(n int) {
+	if n == 1 && cap(o.states) > 4 {
+		o.states = append(o.inline.states[:0], o.states[0])
+	} else if n < len(o.states) {
+		o.states = slices.Delete(o.states, n, len(o.states))
+	}
+}
+
 // tidy settles the states after op and merges those that have become the same.
 func (o *Object) tidy(op *model.Op) {
-	settled, crowded := o.nextRollback(), len(o.states) > o.env.Limits.Plain
+	settled := o.nextRollback()
 	for i := range o.states {
-		n := &o.states[i]
-		n.State = o.env.Rules.Settle(n.State, settled)
-		crowded = crowded || len(n.Chain) > o.env.Limits.Plain
+		o.env.Rules.Settle(&o.states[i].State, settled)
 	}
-	if crowded {
+	if o.crowded(0) {
 		o.foresee(nil)
 		o.keep(o.newView(nil, op.Call).merge(o.states), Span{op.Call, op.End})
 		return
 	}
-	distinct := o.states[:1]
-	for _, n := range o.states[1:] {
-		if i := slices.IndexFunc(distinct, func(d node) bool { return d.Equal(n.State) }); i >= 0 {
-			distinct[i].doomed = distinct[i].doomed && n.doomed
+	distinct := 1
+	for i := 1; i < len(o.states); i++ {
+		n, twin := &o.states[i], 0
+		for twin < distinct && !o.states[twin].Equal(&n.State) {
+			twin++
+		}
+		if twin < distinct {
+			o.states[twin].doomed = o.states[twin].doomed && n.doomed
 		} else {
-			distinct = append(distinct, n)
+			o.states[distinct] = *n
+			distinct++
 		}
 	}
-	clear(o.states[len(distinct):])
-	o.states = distinct
+	o.shrink(distinct)
 }
 
 // keep makes states the object's, as far as the limits allow.
@@ -287,5 +411,5 @@ func (o *Object) retire(op *model.Op) {
 	if o.sight.ahead != nil {
 		o.sight.ahead.forget(op)
 	}
-	o.promises.count(op, o.env)
+	o.promises.count(op, &o.Tally)
 }

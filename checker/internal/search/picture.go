@@ -87,16 +87,15 @@ func (p *picture) step(states []node, i int) []node {
 	var next []node
 	add := func(n node, state model.State) {
 		n.State = state
-		if len(next) < pictureStates && !slices.ContainsFunc(next, func(m node) bool { return m.done == n.done && m.Equal(state) }) {
+		if len(next) < pictureStates && !slices.ContainsFunc(next, func(m node) bool { return m.done == n.done && m.Equal(&state) }) {
 			next = append(next, n)
 		}
 	}
 	op := p.ops[i]
 	for _, n := range states {
 		if op.Outage != nil {
-			state, floor := p.rules.Floor(n.State, op)
-			for survivor := floor; survivor < len(state.Chain); survivor++ {
-				add(n, state.Survive(op, survivor))
+			for survivor := p.rules.Floor(&n.State, op); survivor < len(n.Chain); survivor++ {
+				add(n, n.Survive(op, survivor))
 			}
 			continue
 		}
@@ -104,8 +103,9 @@ func (p *picture) step(states []node, i int) []node {
 		if done || op.Deadline() > p.failed {
 			add(n, n.State)
 		}
-		if state, ok := p.rules.Step(n.State, op); ok && !done {
-			add(n, p.rules.Settle(state, state.Now))
+		if !done && p.rules.Step(&n.State, op) {
+			p.rules.Settle(&n.State, n.Now)
+			add(n, n.State)
 		}
 	}
 	return next

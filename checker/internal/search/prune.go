@@ -99,7 +99,7 @@ func (w *window) worthTrying(n *visited, i int) bool {
 	switch {
 	case n.only >= 0:
 		return i == n.only
-	case p.optional.has(i) && (changesNothing(n.State, op) || w.hasEarlierTwin(n, i)):
+	case p.optional.has(i) && (changesNothing(&n.State, op) || w.hasEarlierTwin(n, i)):
 		return false
 	case !op.Kind.IsChange():
 		return !p.reads.has(i) || op.Call > n.rollback
@@ -108,7 +108,7 @@ func (w *window) worthTrying(n *visited, i int) bool {
 }
 
 // changesNothing reports whether an optional operation would be of no use in a state.
-func changesNothing(s model.State, op *model.Op) bool {
+func changesNothing(s *model.State, op *model.Op) bool {
 	if op.Kind != histories.Rollback {
 		return s.Current().Absent() == (op.Kind == histories.Delete)
 	}

@@ -18,43 +18,29 @@ type Tally struct {
 // promises is a rough account of what an object's outages put to the test. It
 // feeds the tally and the explanation, never the verdict.
 type promises struct {
-	newest  [histories.Acked + 1]uint64 // by mark: the newest change known to have reached it
-	guarded uint64                      // the newest change that the last outage had to leave
+	guarded uint64 // the newest change that the last outage had to leave, in every state
 	// unverified is the outage to blame, until a read has been explained.
 	unverified *model.Outage
 	down       bool // the last thing that happened was an outage
 }
 
 // count takes in an operation that has been explained.
-func (p *promises) count(op *model.Op, env *Env) {
-	switch {
-	case op.Outage != nil:
-		p.guarded = p.newest[env.Rules.FloorMark(op.Outage.Kind)]
-		if !p.down || op.Outage.Kind == histories.Power && p.unverified.Kind != histories.Power {
-			p.unverified = op.Outage
-		}
-	case op.Outcome != model.Done:
-	case op.Kind == histories.Read:
-		p.unverified = nil
-		p.countRead(op, &env.Tally)
-	case op.Kind == histories.Stabilize:
-		p.reach(histories.Durable, op.Seq)
-	case op.Kind == histories.Rollback:
-	case op.SyncedAt() == model.Never:
-		p.reach(histories.Acked, op.Seq)
-	case env.Rules.Header().Writes == histories.Instant:
-		p.reach(histories.Durable, op.Seq)
-	default:
-		p.reach(histories.Synced, op.Seq)
+func (p *promises) count(op *model.Op, tally *Tally) {
+	if op.Outage != nil {
+		p.goDown(op.Outage)
+		return
 	}
-	p.down = op.Outage != nil
+	if p.down = false; op.Kind == histories.Read {
+		p.unverified = nil
+		p.countRead(op, tally)
+	}
 }
 
-// reach notes that the change seq has reached a mark, and so every weaker one.
-func (p *promises) reach(mark histories.Mark, seq uint64) {
-	for ; mark <= histories.Acked; mark++ {
-		p.newest[mark] = max(p.newest[mark], seq)
+func (p *promises) goDown(outage *model.Outage) {
+	if !p.down || outage.Kind == histories.Power && p.unverified.Kind != histories.Power {
+		p.unverified = outage
 	}
+	p.down = true
 }
 
 func (p *promises) countRead(read *model.Op, tally *Tally) {

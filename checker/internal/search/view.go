@@ -100,7 +100,8 @@ func (v *view) reduce(n *node) model.Position {
 	rollback := v.nextRollback(n)
 	settled := max(rollback, n.Now)
 	var coveredUntil model.Position // no outage before this may cut below the version at hand
-	n.State = v.rules.Settle(n.State, settled).Without(func(version, above *model.Version) bool {
+	v.rules.Settle(&n.State, settled)
+	n.Hide(func(version, above *model.Version) bool {
 		change := version.Change
 		coveredUntil = max(coveredUntil, above.Change.Fate.ShownFrom)
 		revival := v.revival

@@ -111,9 +111,7 @@ func (w *window) step(from *visited, i int) *visited {
 	n, op := from.node, w.ops[i]
 	if op == w.spy {
 		n.spied = n.Current()
-	} else if state, ok := w.rules.Step(n.State, op); ok {
-		n.State = state
-	} else {
+	} else if !w.rules.Step(&n.State, op) {
 		return nil
 	}
 	n.done.add(i)
@@ -155,7 +153,7 @@ func (o *Object) searchWindow() {
 		o.GaveUp = true
 		return
 	}
-	o.env.Tally.Windows++
+	o.Windows++
 	w := o.newWindow(ops, cut, nil)
 	w.last = last
 	reached := w.explore(o.states)
