@@ -3,6 +3,7 @@
 package mutants
 
 import (
+	"context"
 	"flag"
 	"fmt"
 	"os"
@@ -133,9 +134,9 @@ func table(bugs []Bug, outcomes []outcome) string {
 	return b.String()
 }
 
-// rewriteResults replaces all of the page that follows its last heading.
+// rewriteResults replaces all of the page that follows the heading of the results.
 func rewriteResults(t *testing.T, results string) {
-	root, err := Root(t.Context())
+	root, err := Root(context.Background()) // the test's own context has ended
 	if err != nil {
 		t.Fatal(err)
 	}
