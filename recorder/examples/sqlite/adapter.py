@@ -11,9 +11,12 @@ import json
 import os
 import sqlite3
 import sys
+from typing import Any
+
+Message = dict[str, Any]
 
 
-def open_store(directory, journal, synchronous):
+def open_store(directory: str, journal: str, synchronous: str) -> sqlite3.Connection:
     """Create the database, or recover it."""
     # Without an isolation level, each statement is a transaction of its own.
     db = sqlite3.connect(os.path.join(directory, "kv.sqlite"), isolation_level=None)
@@ -24,7 +27,7 @@ def open_store(directory, journal, synchronous):
     return db
 
 
-def answer(db, request):
+def answer(db: sqlite3.Connection, request: Message) -> Message:
     """Carry out one request, and return its answer without the id."""
     op, key = request["op"], request.get("key")
     if op == "put":
@@ -41,11 +44,11 @@ def answer(db, request):
     return {"status": "ok"}
 
 
-def say(message):
+def say(message: Message) -> None:
     print(json.dumps(message), flush=True)
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--journal", default="delete", choices=["delete", "truncate", "persist", "wal"])
     parser.add_argument("--synchronous", default="extra", choices=["off", "normal", "full", "extra"])
