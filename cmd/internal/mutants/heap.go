@@ -1,7 +1,7 @@
 package mutants
 
 // heapBugs lie in the heap engine, which configurations 0 to 11 run.
-var heapBugs = Family{Name: "heap", Seed: spread(0, 12), Bugs: []Bug{{
+var heapBugs = Family{Name: "Heap engine", Seed: spread(0, 12), Bugs: []Bug{{
 	Name: "heap-entry-joins-page-write", Area: "Sync",
 	Mistake: "An entry counts as written when a write of its page that began before it completes.",
 	Edits: []Edit{{

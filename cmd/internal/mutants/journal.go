@@ -1,7 +1,7 @@
 package mutants
 
 // journalBugs lie in the journal engine, which configurations 12 to 23 run.
-var journalBugs = Family{Name: "journal", Seed: spread(12, 12), Bugs: []Bug{{
+var journalBugs = Family{Name: "Journal engine", Seed: spread(12, 12), Bugs: []Bug{{
 	Name: "journal-ack-before-earlier-entry", Area: "Ordering",
 	Mistake: "An entry is acknowledged while an earlier one is still in flight.",
 	Edits: []Edit{{

@@ -15,7 +15,7 @@ func spread(first, count int) func(int) uint64 {
 }
 
 // sharedBugs lie in the code that both engines run.
-var sharedBugs = Family{Name: "both engines", Seed: spread(0, 24), Bugs: []Bug{{
+var sharedBugs = Family{Name: "Both engines", Seed: spread(0, 24), Bugs: []Bug{{
 	Name: "sync-joins-fsync-in-flight", Area: "Sync",
 	Mistake: "A sync joins an fsync that was submitted before its writes completed.",
 	Edits: []Edit{{
