@@ -45,6 +45,7 @@ func randomWorkload(r *rand.Rand) literal.Workload {
 func tightLimits(r *rand.Rand) limits {
 	l := defaultLimits
 	l.WindowOps, l.Plain, l.Spare = pick(r, 1, 2, 4, 64), pick(r, 0, 0, 2), pick(r, 0, 16)
+	l.Presume = pick(r, 0, 16, l.Presume)
 	l.lookahead, l.batch = pick[Position](r, 1, 3, 8, 1000), pick[Position](r, 1, 5)
 	return l
 }

@@ -82,8 +82,8 @@ func (j *judge) doubt() string {
 	case first == nil:
 		return ""
 	case first.Blindsided():
-		return fmt.Sprintf("an operation on object %d reaches back more than %d events, and the history cannot be read again",
-			first.id, j.limits.lookahead)
+		return fmt.Sprintf("the search had to guess on object %d before event %d, and cannot read the history again to make sure",
+			first.id, first.Stopped())
 	}
 	return fmt.Sprintf("the search ran out of budget on object %d, in the window of events %d to %d",
 		first.id, first.Overrun.From, first.Overrun.To)

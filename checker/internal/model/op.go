@@ -74,7 +74,9 @@ type Fate struct {
 	// ExistsUntil is the last completion of a read that it may take part in only by
 	// making the object exist.
 	ExistsUntil Position
-	Named       bool // a stabilize or a rollback is yet to name it
+	// PresumedUntil is the last completion of a read that it is the likely version of.
+	PresumedUntil Position
+	Named         bool // a stabilize or a rollback is yet to name it
 	// Late is set in an operation that refers to a change whose fate was already taken.
 	Late bool
 }

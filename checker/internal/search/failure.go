@@ -51,9 +51,7 @@ func (o *Object) diagnose(ops []*model.Op, cut model.Position) {
 	due := slices.DeleteFunc(slices.Clone(ops), func(op *model.Op) bool { return op.Deadline() >= cut })
 	sort.SliceStable(due, func(i, j int) bool { return due[i].End < due[j].End })
 	upTo := func(op, spy *model.Op) []node {
-		w := o.newWindow(ops, op.End+1, spy)
-		w.spare = w.nodes
-		return w.explore(o.states)
+		return o.newWindow(ops, op.End+1, spy).explore(o.states)
 	}
 	first := sort.Search(len(due)-1, func(i int) bool { return len(upTo(due[i], nil)) == 0 })
 	culprit := due[first]

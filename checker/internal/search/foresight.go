@@ -16,6 +16,8 @@ type Foresight struct {
 	// number and bitmap. The version that it read may have written none of that part.
 	labels map[label]model.Position
 	traits
+	// presumed is a narrower form of labels. It is nil until the search first presumes.
+	presumed *presumption
 }
 
 // traits is what an object's changes have been so far.
@@ -73,6 +75,9 @@ func (f *Foresight) note(op *model.Op, partial bool) {
 		}
 		offset = extent.End
 	}
+	if f.presumed != nil {
+		f.presumed.note(op, partial)
+	}
 	if partial {
 		for _, l := range labelsOf(op) {
 			f.labels[l] = max(f.labels[l], op.End)
@@ -102,7 +107,8 @@ func (f *Foresight) forget(op *model.Op) {
 }
 
 // extend adds to a change's fate what the index knows.
-func (f *Foresight) extend(fate *model.Fate, change *model.Op) {
+func (f *Foresight) extend(change *model.Op, presuming bool) {
+	fate := &change.Fate
 	fate.Named = fate.Named || f.named[change.Seq] > 0
 	if change.Kind == histories.Delete {
 		return
@@ -111,6 +117,8 @@ func (f *Foresight) extend(fate *model.Fate, change *model.Op) {
 	fate.ShownFrom, fate.ShownUntil = max(fate.ShownFrom, shown.call), max(fate.ShownUntil, shown.end)
 	fate.UsedUntil = max(fate.UsedUntil, shown.end)
 	switch unshown := f.labels[label{change.Version, change.Bitmap}]; {
+	case presuming:
+		fate.UsedUntil = max(fate.UsedUntil, change.Fate.PresumedUntil)
 	case f.mixed():
 		fate.UsedUntil = model.Never
 	case f.writes && !f.labelled:
@@ -141,6 +149,7 @@ type sight struct {
 	hints, late *Foresight
 
 	traits
+	presuming  bool
 	takenSeq   uint64 // the last change that has left the queue
 	ripeSeq    uint64 // the last change that the search may have judged
 	guessedSeq uint64 // the last change whose fate was taken from part of the history
@@ -240,10 +249,10 @@ func (o *Object) foresee(ops []*model.Op) {
 }
 
 func (s *sight) foretell(change *model.Op) {
-	change.Fate = model.Fate{}
-	s.ahead.extend(&change.Fate, change)
+	change.Fate = model.Fate{PresumedUntil: change.Fate.PresumedUntil}
+	s.ahead.extend(change, s.presuming)
 	if s.hints != nil {
-		s.hints.extend(&change.Fate, change)
+		s.hints.extend(change, false)
 	}
 }
 

@@ -27,6 +27,7 @@ type Limits struct {
 	WindowOps int // operations that join one window
 	Nodes     int // states that one window may visit
 	States    int // states that are carried from one operation to the next
+	Presume   int // states in a window, or 16 times those carried, past which the search presumes
 	Overruns  int // times that an object may pass those two before it is given up
 	// Plain is the number of states, and of versions in a chain, up to which none is
 	// merged or hidden outside a window. They make for fuller explanations.
@@ -37,7 +38,7 @@ type Limits struct {
 }
 
 // DefaultLimits are the limits that docs/model.md states.
-var DefaultLimits = Limits{WindowOps: 64, Nodes: 1 << 17, States: 1 << 12, Overruns: 8, Plain: 24, Spare: 16}
+var DefaultLimits = Limits{WindowOps: 64, Nodes: 1 << 17, States: 1 << 12, Presume: 1 << 12, Overruns: 8, Plain: 24, Spare: 16}
 
 // Env is what the objects of one history share.
 type Env struct {
@@ -122,6 +123,17 @@ func (o *Object) Start(env *Env) {
 
 func (o *Object) stopped() bool { return o.Failure != nil || o.GaveUp }
 
+// Stopped returns the position at which a search that stopped did so.
+func (o *Object) Stopped() model.Position {
+	switch {
+	case o.Failure != nil:
+		return o.Failure.Op.End
+	case o.Overrun != nil:
+		return o.Overrun.To
+	}
+	return o.sight.blindsided
+}
+
 // Add queues an operation at its Call. Its outcome may be filled in later.
 func (o *Object) Add(op *model.Op) {
 	if o.abandoned {
@@ -194,6 +206,7 @@ func (o *Object) Advance(frontier model.Position) {
 		default:
 			o.stepAlone(op)
 		}
+		o.sight.presuming = false
 		o.Watch.noteFloor(o.states)
 	}
 	o.take(o.ripe)
@@ -371,6 +384,11 @@ func (o *Object) tidy(op *model.Op) {
 
 // keep makes states the object's, as far as the limits allow.
 func (o *Object) keep(states []node, span Span) {
+	if len(states)*16 > o.env.Limits.Presume && o.canPresume() {
+		o.states = states
+		o.presume(o.carried)
+		states = o.newView(o.carried, 0).merge(states)
+	}
 	spare, room, overrun := o.env.Limits.Spare, o.env.Limits.States, false
 	if !slices.ContainsFunc(states, func(n node) bool { return !n.doomed }) {
 		spare = room

@@ -99,7 +99,7 @@ func (w *window) worthTrying(n *visited, i int) bool {
 	switch {
 	case n.only >= 0:
 		return i == n.only
-	case p.optional.has(i) && (changesNothing(&n.State, op) || w.hasEarlierTwin(n, i)):
+	case p.optional.has(i) && (dispensable(op) || changesNothing(&n.State, op) || w.hasEarlierTwin(n, i)):
 		return false
 	case !op.Kind.IsChange():
 		return !p.reads.has(i) || op.Call > n.rollback
@@ -184,53 +184,4 @@ func (w *window) destroysClaim(n *visited, i int) bool {
 		}
 	}
 	return false
-}
-
-// mayYetMatter reports whether operation i, which need not take effect, still can
-// in one of the states.
-func (w *window) mayYetMatter(states []node, i int) bool {
-	op := w.ops[i]
-	return slices.ContainsFunc(states, func(n node) bool {
-		if n.done.has(i) {
-			return false
-		}
-		if op.Kind == histories.Rollback {
-			return n.Find(op.Seq) >= 0 || w.mayAppear(&n, op.Seq)
-		}
-		// A rollback may uncover a version that the change can still go over.
-		return slices.ContainsFunc(n.Chain, func(v *model.Version) bool {
-			return v.Highest <= op.Limit && (v == n.Current() || v.Change.Fate.Named)
-		})
-	})
-}
-
-// maxTwins is how many optional operations with one effect are carried at most.
-const maxTwins = 8
-
-// dropSurplus thins out the operations that would be carried, where a store has
-// failed the same delete or rollback over and over. The oldest and the newest stay.
-// It reports whether those are sure to be enough.
-func (w *window) dropSurplus(carried []int) (kept []int, exact bool) {
-	others, dropped := 0, false
-	for _, i := range carried {
-		op, older, newer := w.ops[i], 0, 0
-		for _, j := range carried {
-			if w.pruning.optional.has(i) && w.pruning.optional.has(j) && twins(op, w.ops[j]) {
-				if j < i {
-					older++
-				} else if j > i {
-					newer++
-				}
-			}
-		}
-		if older >= maxTwins/2 && newer >= maxTwins/2 {
-			dropped = true
-			continue
-		}
-		if op.Kind != histories.Read && (op.Kind != histories.Delete || !w.pruning.optional.has(i)) {
-			others++
-		}
-		kept = append(kept, i)
-	}
-	return kept, !dropped || others == 0
 }

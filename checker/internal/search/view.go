@@ -18,6 +18,7 @@ type view struct {
 	start     model.Position // no read that completed before this is still to be judged
 	pending   []*model.Op
 	rollbacks opSet // those among pending
+	unsure    opSet // the changes among pending that need not take effect
 	// laterRollback is the first one after those and before the next outage.
 	laterRollback model.Position
 	// revival is where an outage can first make a buried version current again.
@@ -61,6 +62,9 @@ func (o *Object) newView(pending []*model.Op, start model.Position) *view {
 	for i, op := range pending {
 		if op.Kind.IsChange() {
 			v.lowestLimit = min(v.lowestLimit, op.Limit)
+			if op.Outcome == model.Unsure {
+				v.unsure.add(i)
+			}
 		} else if op.Kind == histories.Rollback {
 			v.rollbacks.add(i)
 		}
@@ -101,6 +105,9 @@ func (v *view) reduce(n *node) model.Position {
 	settled := max(rollback, n.Now)
 	var coveredUntil model.Position // no outage before this may cut below the version at hand
 	v.rules.Settle(&n.State, settled)
+	if v.unsure != (opSet{}) {
+		v.closeShutOut(n)
+	}
 	n.Hide(func(version, above *model.Version) bool {
 		change := version.Change
 		coveredUntil = max(coveredUntil, above.Change.Fate.ShownFrom)

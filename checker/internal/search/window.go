@@ -6,7 +6,6 @@ import (
 	"github.com/anishathalye/porcupine"
 
 	"github.com/powercut/powercut/checker/internal/model"
-	"github.com/powercut/powercut/histories"
 )
 
 // window is one search over overlapping operations. Those that completed before
@@ -33,7 +32,7 @@ type window struct {
 func (o *Object) newWindow(ops []*model.Op, cut model.Position, spy *model.Op) *window {
 	w := &window{
 		view: o.newView(ops, ops[0].Call), cut: cut, spy: spy,
-		nodes: o.env.Limits.Nodes, spare: o.env.Limits.Spare * o.env.Limits.WindowOps,
+		nodes: o.env.Limits.Nodes, spare: o.env.Limits.Nodes,
 	}
 	for i, op := range ops {
 		if op.Call < cut {
@@ -154,13 +153,22 @@ func (o *Object) searchWindow() {
 		return
 	}
 	o.Windows++
-	w := o.newWindow(ops, cut, nil)
-	w.last = last
-	reached := w.explore(o.states)
+	search := func(nodes, spare int) (*window, []node) {
+		w := o.newWindow(ops, cut, nil)
+		w.last, w.nodes, w.spare = last, nodes, spare
+		return w, w.explore(o.states)
+	}
+	nodes, spare := o.env.Limits.Nodes, o.env.Limits.Spare*o.env.Limits.WindowOps
+	if o.canPresume() {
+		nodes = min(nodes, o.env.Limits.Presume)
+	}
+	w, reached := search(nodes, spare)
+	if w.nodes < 0 && o.canPresume() {
+		o.presume(ops)
+		w, reached = search(o.env.Limits.Nodes, spare)
+	}
 	if len(reached) == 0 && w.spare < 0 && w.nodes >= 0 {
-		w = o.newWindow(ops, cut, nil)
-		w.last, w.spare = last, w.nodes
-		reached = w.explore(o.states)
+		w, reached = search(o.env.Limits.Nodes, o.env.Limits.Nodes)
 	}
 	if w.nodes < 0 {
 		o.overran(span)
@@ -199,10 +207,7 @@ func (o *Object) gather() (ops []*model.Op, cut model.Position, last bool) {
 		if op.Kind.IsChange() {
 			o.sight.foretell(op)
 		}
-		// A write that need not take effect, and that nothing depends on, may as well not.
-		idle := op.Outcome == model.Unsure && (op.Kind == histories.Write || op.Kind == histories.Put) &&
-			!neededAfter(op, op.Call) && op.Fate.ExistsUntil < op.Call
-		if op.Outcome != model.NoEffect && !idle {
+		if op.Outcome != model.NoEffect && !dispensable(op) {
 			o.checkStabilize(op)
 			ops = append(ops, op)
 		}

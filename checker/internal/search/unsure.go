@@ -1,0 +1,72 @@
+package search
+
+import (
+	"slices"
+
+	"github.com/powercut/powercut/checker/internal/model"
+	"github.com/powercut/powercut/histories"
+)
+
+// A store can fail hundreds of changes between a fault and the next outage, and any
+// subset of them may have taken effect. Nearly all of them may as well not have.
+
+// dispensable reports whether an operation is a write or a put that need not take
+// effect, and that nothing depends on. Its fate must be up to date.
+func dispensable(op *model.Op) bool {
+	return op.Outcome == model.Unsure && (op.Kind == histories.Write || op.Kind == histories.Put) &&
+		!neededAfter(op, op.Call) && op.Fate.ExistsUntil < op.Call
+}
+
+// closeShutOut counts as done the failed changes that can no longer take effect, so
+// that states do not differ in which of them did.
+func (v *view) closeShutOut(n *node) {
+	lowest := n.Current().Highest
+	for _, version := range n.Chain {
+		if version.Change.Fate.Named { // a rollback may uncover it
+			lowest = min(lowest, version.Highest)
+		}
+	}
+	for i := range v.unsure.except(&n.done) {
+		if op := v.pending[i]; op.Limit < lowest {
+			n.done.add(i)
+			n.doomed = n.doomed || op.Fate.ShownUntil > 0
+		}
+	}
+}
+
+// mayYetMatter reports whether operation i, which need not take effect, still can
+// in one of the states.
+func (w *window) mayYetMatter(states []node, i int) bool {
+	return !dispensable(w.ops[i]) && slices.ContainsFunc(states, func(n node) bool { return !n.done.has(i) })
+}
+
+// maxTwins is how many optional operations with one effect are carried at most.
+const maxTwins = 8
+
+// dropSurplus thins out the operations that would be carried, where a store has
+// failed the same delete or rollback over and over. The oldest and the newest stay.
+// It reports whether those are sure to be enough.
+func (w *window) dropSurplus(carried []int) (kept []int, exact bool) {
+	others, dropped := 0, false
+	for _, i := range carried {
+		op, older, newer := w.ops[i], 0, 0
+		for _, j := range carried {
+			if w.pruning.optional.has(i) && w.pruning.optional.has(j) && twins(op, w.ops[j]) {
+				if j < i {
+					older++
+				} else if j > i {
+					newer++
+				}
+			}
+		}
+		if older >= maxTwins/2 && newer >= maxTwins/2 {
+			dropped = true
+			continue
+		}
+		if op.Kind != histories.Read && (op.Kind != histories.Delete || !w.pruning.optional.has(i)) {
+			others++
+		}
+		kept = append(kept, i)
+	}
+	return kept, !dropped || others == 0
+}
