@@ -11,12 +11,29 @@ import (
 	"time"
 )
 
-// baselineCPU is the stated cost of a seed of Vitastor's blockstore.
-const baselineCPU = 540 * time.Millisecond
+// The stated cost of a seed of Vitastor's blockstore, and that of MD5 of 512 MiB on
+// the machine where it was measured.
+const (
+	baselineCPU = 540 * time.Millisecond
+	baselineMD5 = 850 * time.Millisecond
+)
+
+// baseline returns the stated cost of a seed, scaled to this machine.
+func (b *bench) baseline() time.Duration {
+	md5 := b.command(nil, "sh", "-c", "head -c 512M /dev/zero | md5sum")
+	if b.measure(md5); b.err != nil {
+		return 0
+	}
+	took := md5.ProcessState.UserTime()
+	scaled := time.Duration(float64(baselineCPU) * float64(took) / float64(baselineMD5))
+	fmt.Printf("MD5 of 512 MiB takes %s, so the baseline here is %s a seed.\n\n", per(took, 1), per(scaled, 1))
+	return scaled
+}
 
 // sweep measures the headline: record plus check of default seeds.
 func (b *bench) sweep() {
 	const seeds = 480
+	baseline := b.baseline()
 	b.heading("Record plus check, 480 default seeds", "Wall", "CPU a seed", "of it check", "Against the baseline", "Memory", "Bytes an event")
 	var walls []time.Duration
 	for _, cores := range []int{1, runtime.NumCPU()} {
@@ -30,7 +47,7 @@ func (b *bench) sweep() {
 		total := r.plus(c)
 		walls = append(walls, total.wall)
 		b.row(fmt.Sprint("cores: ", cores), per(total.wall, 1), per(total.cpu, seeds), per(c.cpu, seeds),
-			fmt.Sprintf("%.1fx", float64(baselineCPU*seeds)/float64(total.cpu)), total.memory(), fmt.Sprintf("%.1f", float64(r.bytes)/float64(r.events)))
+			fmt.Sprintf("%.1fx", float64(baseline*seeds)/float64(total.cpu)), total.memory(), fmt.Sprintf("%.1f", float64(r.bytes)/float64(r.events)))
 	}
 	fmt.Printf("\nAll cores are %.2fx as fast as one.\n", float64(walls[0])/float64(walls[1]))
 }
@@ -76,13 +93,15 @@ func (b *bench) features() {
 		row("check --dump", plain, b.checkOK("--dump", plain.dir))
 		row("check of JSON Lines", plain, b.checkOK(b.asJSONLines(plain.dir)))
 
-		failing := b.recordSeeds(48, "--lying-disk", "--config=21", fmt.Sprint("--steps=", 10000*times))
+		// A promise that the store does not make fails every seed, and cuts none short.
+		overpromised := []string{"--floor=power=acked", "--config=21", fmt.Sprint("--steps=", 10000*times)}
+		failing := b.recordSeeds(48, overpromised...)
 		for _, flag := range []string{"--html", "--archive"} {
 			row("check "+flag+", all failing", failing, b.measure(b.command(nil, b.check, flag, b.folder(), failing.dir), 1))
 		}
-		failing.events, failing.seeds = failing.events/failing.seeds, 1
-		first := filepath.Join(failing.dir, fmt.Sprintf("seed-%d.msgpack", b.firstSeed))
-		row("record --shrink", failing, b.measure(b.command(nil, b.record, "--shrink", first, "-o", b.folder())))
+		one := b.recordSeeds(1, overpromised...)
+		history := filepath.Join(one.dir, fmt.Sprintf("seed-%d.msgpack", b.firstSeed))
+		row("record --shrink", one, b.measure(b.command(nil, b.record, "--shrink", history, "-o", b.folder())))
 	}
 	fmt.Printf("\nbbolt goes through %.0f power cuts a second, besides its kills and restarts.\n", cutsPerSecond)
 }

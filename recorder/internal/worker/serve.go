@@ -13,6 +13,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime"
 	"runtime/debug"
 	"syscall"
 
@@ -59,6 +60,9 @@ func Serve(stores job.Stores, judge job.Judge) error {
 		return err
 	}
 	debug.SetMaxStack(maxStack)
+	// With one thread, the blocking read of the next order would hold up each job
+	// until the runtime noticed, which can take 10 ms.
+	runtime.GOMAXPROCS(max(2, runtime.GOMAXPROCS(0)))
 	out := os.Stdout
 	os.Stdout = os.Stderr
 	send := func(m message) {
