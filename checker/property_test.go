@@ -56,7 +56,14 @@ func TestAgreesWithNaiveSearch(t *testing.T) {
 	// if it has a spare state to get that far.
 	generous := defaultLimits
 	generous.Spare = generous.States
-	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
+	all := []uint64{
+		2025963, // a late read dooms the one state that gets past an earlier rollback
+		4053267, // only a write without a version number, on top, explains a read without one
+	}
+	for seed := range *seeds {
+		all = append(all, *firstSeed+seed)
+	}
+	for _, seed := range all {
 		r := rand.New(rand.NewPCG(seed, 0))
 		w := randomWorkload(r)
 		w.Lie = pick(r, 0, 0.1, 0.25, 0.4)
@@ -80,8 +87,10 @@ func TestAgreesWithNaiveSearch(t *testing.T) {
 				continue
 			}
 			// If a read sees a change overtake a versioned one that is acknowledged later,
-			// the checker blames the read, and the naive search the acknowledgement.
-			if blamedElsewhere++; w.Versioned == 0 || got.Violations[0].Position > want {
+			// the checker blames the read, and the naive search the acknowledgement. Among
+			// unordered writes it may blame the first of two reads that contradict each other.
+			onlyPlainPuts := w.Versioned == 0 && w.Weights[histories.Write] == 0
+			if blamedElsewhere++; onlyPlainPuts || got.Violations[0].Position > want {
 				t.Fatalf("seed %d: blames event %d, want %d\n%s", seed, got.Violations[0].Position, want, h)
 			}
 		}

@@ -9,7 +9,7 @@ import (
 	"github.com/powercut/powercut/histories"
 )
 
-// script writes a key-value history by hand. Every value is one record long.
+// script writes a key-value history, a step at a time. Every value is one record long.
 type script struct {
 	history
 	lastID, lastSeq uint64
@@ -196,6 +196,23 @@ func TestIdleObjectSeesEveryOutageAndSync(t *testing.T) {
 			t.Errorf("%s: %s", story, got.Verdict)
 		}
 	}
+}
+
+func TestRollbackTellsUnsyncedDeletesApart(t *testing.T) {
+	s := newScript(histories.CommitSync)
+	s.do(histories.Put, 0)
+	first := s.do(histories.Delete, 0)
+	s.do(histories.Put, 0)
+	s.do(histories.Delete, 0)
+	s.outage(histories.Power, "")
+	s.do(histories.Sync, 0)
+	rollback := s.begin(histories.Rollback, 0)
+	s.events[len(s.events)-1].Entries = []histories.Entry{{Seq: first}}
+	s.finish(rollback, histories.OK)
+	s.read(0, 0)
+	eager := defaultLimits
+	eager.Plain = 0
+	mustBeOK(t, s.end().check(eager))
 }
 
 func TestReadReachesBackPastTheLookahead(t *testing.T) {

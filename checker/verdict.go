@@ -82,8 +82,7 @@ func (j *judge) doubt() string {
 	case first == nil:
 		return ""
 	case first.Blindsided():
-		return fmt.Sprintf("the search had to guess on object %d before event %d, and cannot read the history again to make sure",
-			first.id, first.Stopped())
+		return fmt.Sprintf("the search had to guess on object %d, and cannot read the history again to make sure: check it from a file", first.id)
 	}
 	return fmt.Sprintf("the search ran out of budget on object %d, in the window of events %d to %d",
 		first.id, first.Overrun.From, first.Overrun.To)

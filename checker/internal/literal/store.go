@@ -177,7 +177,7 @@ func (s *Store) describeChange(c *storeCall, obj int) {
 	if s.chance(s.Versioned) {
 		c.Version, c.limit = o.current().number+1+uint64(o.busy), c.Seq
 		if c.Op != histories.Delete {
-			c.Bitmap = histories.Bitmap([]byte{byte(c.Version)})
+			c.Bitmap = histories.Bitmap([]byte{byte(c.Seq)})
 		}
 	}
 }

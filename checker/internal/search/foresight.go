@@ -153,8 +153,8 @@ type sight struct {
 	takenSeq   uint64 // the last change that has left the queue
 	ripeSeq    uint64 // the last change that the search may have judged
 	guessedSeq uint64 // the last change whose fate was taken from part of the history
-	// blindsided is the first operation that referred to such a change afterwards.
-	blindsided model.Position
+	// blindsided is set once an operation has referred to such a change afterwards.
+	blindsided bool
 }
 
 // Gather makes the object note in late every reference to a change that it may
@@ -165,12 +165,10 @@ func (o *Object) Gather(late *Foresight) { o.sight.late = late }
 // same history. Then it cannot be blindsided.
 func (o *Object) Hint(hints *Foresight) { o.sight.hints = hints }
 
-// Blindsided reports whether the search stopped for want of foresight, as far as
-// it can tell. Then its Failure proves nothing, and another pass must decide.
-func (o *Object) Blindsided() bool {
-	at := o.sight.blindsided
-	return at != 0 && (o.GaveUp || o.Failure != nil && at <= o.Failure.Op.End)
-}
+// Blindsided reports whether the search may have stopped for want of foresight. Then
+// its Failure proves nothing, and another pass must decide. That holds even of a failure
+// before the late operation, which may have doomed the state that would have got past it.
+func (o *Object) Blindsided() bool { return o.sight.blindsided && o.stopped() }
 
 // Learn looks ahead at a queued operation. [Object.Add] does so itself, except
 // for a read, which has nothing to show until it is answered.
@@ -200,8 +198,7 @@ func (o *Object) Learn(op *model.Op) {
 		s.ahead.traits = s.traits
 	}
 	if s.hints == nil && refersUpTo(s.guessedSeq) {
-		op.Fate.Late = true
-		s.blindsided = cmp.Or(s.blindsided, max(op.Call, op.End))
+		op.Fate.Late, s.blindsided = true, true
 	}
 }
 

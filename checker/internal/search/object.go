@@ -123,17 +123,6 @@ func (o *Object) Start(env *Env) {
 
 func (o *Object) stopped() bool { return o.Failure != nil || o.GaveUp }
 
-// Stopped returns the position at which a search that stopped did so.
-func (o *Object) Stopped() model.Position {
-	switch {
-	case o.Failure != nil:
-		return o.Failure.Op.End
-	case o.Overrun != nil:
-		return o.Overrun.To
-	}
-	return o.sight.blindsided
-}
-
 // Add queues an operation at its Call. Its outcome may be filled in later.
 func (o *Object) Add(op *model.Op) {
 	if o.abandoned {
@@ -245,17 +234,6 @@ func (o *Object) crowded(growth int) bool {
 	return len(o.states) > o.env.Limits.Plain
 }
 
-// survivors returns the number of states that an outage can leave.
-func (o *Object) survivors(outage *model.Op) int {
-	count := 0
-	for i := range o.states {
-		state := &o.states[i].State
-		floor := o.env.Rules.Floor(state, outage)
-		count += len(state.Chain) - floor
-	}
-	return count
-}
-
 // overlapsNext reports whether the order of the first queued operation is in doubt.
 func (o *Object) overlapsNext(op *model.Op) bool {
 	if len(o.queue) == 1 {
@@ -315,35 +293,6 @@ func (o *Object) stepAlone(op *model.Op) {
 	} else if o.Watch == nil {
 		o.env.recycle(op)
 	}
-}
-
-// survive replaces each state by those that an outage may leave.
-func (o *Object) survive(outage *model.Op) {
-	o.Watch.noteOps(o, o.queue[:1])
-	selective := o.survivors(outage) > o.env.Limits.Plain
-	if selective {
-		o.foresee(nil)
-	}
-	next, guarded := o.env.scratch.states[:0], uint64(model.Never)
-	for s := range o.states {
-		state, doomed := &o.states[s].State, o.states[s].doomed
-		floor := o.env.Rules.Floor(state, outage)
-		guarded = min(guarded, state.Chain[o.env.Rules.Promised(state, outage.Outage.Kind)].Highest)
-		for i := len(state.Chain) - 1; i >= floor; i-- {
-			// A survivor that nothing later needs explains no more than the one below it.
-			v := state.Chain[i]
-			if !selective || i == floor || v.Deleted() || revivable(v, outage.Call) {
-				next = append(next, node{State: state.Survive(outage, i), doomed: doomed})
-			}
-			doomed = doomed || v.Change.Fate.ShownFrom > outage.Call
-		}
-	}
-	o.env.scratch.states = next
-	o.states = append(o.states[:0], next...)
-	o.promises.guarded = guarded
-	o.take(1)
-	o.retire(outage)
-	o.tidy(outage)
 }
 
 // shrink keeps the first n states, and lets go of the rest.

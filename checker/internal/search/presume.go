@@ -32,7 +32,7 @@ func (o *Object) canPresume() bool {
 // operations pending.
 func (o *Object) presume(pending []*model.Op) {
 	s := &o.sight
-	s.presuming, s.blindsided = true, cmp.Or(s.blindsided, 1)
+	s.presuming, s.blindsided = true, true
 	if s.ahead.presumed == nil {
 		o.indexPresumptions(pending)
 	}

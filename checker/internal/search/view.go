@@ -200,12 +200,13 @@ func (v *view) appendKey(key []byte, n *node, rollback model.Position) []byte {
 		change, current := version.Change, i == len(n.Chain)-1
 		known := neededAfter(change, v.revival) || current && neededAfter(change, v.start) ||
 			movesMarkAfter(change, settled)
-		if unordered(change) && change.Bitmap == "" { // no read can tell it from another with the same content
+		unlabelled := unordered(change) && change.Bitmap == ""
+		if unlabelled { // no read can tell it from another such write with the same content
 			known = change.Fate.Named || movesMarkAfter(change, settled)
 		}
 		overlaid := change.Kind == histories.Write
 		limiting := (current || change.Fate.Named) && version.Highest > v.lowestLimit
-		key = append(key, flags(known, overlaid, limiting, version.Absent(), version.Idle, awaitsSync(version)))
+		key = append(key, flags(known, unlabelled, overlaid, limiting, version.Absent(), version.Idle, awaitsSync(version)))
 		if known {
 			key = binary.AppendUvarint(key, change.Seq)
 		}

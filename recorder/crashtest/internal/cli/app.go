@@ -51,12 +51,7 @@ func (a *App) Run(ctx context.Context, args []string) (string, error) {
 
 // Judge is the checker, as the recorder may know it.
 func Judge(path string) job.Finding {
-	file, err := histories.Open(path)
-	if err != nil {
-		return job.Finding{}
-	}
-	defer file.Close()
-	result := checker.Check(file, checker.Options{})
+	result := checker.CheckFile(path, checker.Options{})
 	if result.Verdict != checker.Violated {
 		return job.Finding{}
 	}
