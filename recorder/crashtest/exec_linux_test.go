@@ -56,6 +56,7 @@ func TestAProgramThatCannotBeTestedIsNamed(t *testing.T) {
 	const ready = `echo '{"ready":true}'; `
 	for command, want := range map[string][]string{
 		"no-such-program":         {"did not start", "exit status 127", "not found"},
+		"true":                    {`never printed {"ready":true}`, "exit status 0"},
 		"echo Welcome; sleep 60":  {`printed "Welcome"`},
 		"sleep 60":                {`did not print {"ready":true} within 1s`},
 		ready + "sleep 60":        {"did not answer", "within 1s"},
@@ -73,8 +74,8 @@ func TestAProgramThatCannotBeTestedIsNamed(t *testing.T) {
 
 func TestAProgramsDeathIsAFinding(t *testing.T) {
 	u := newMountingUser(t)
-	u.record(0, "--exec", `echo '{"ready":true}'; read x; echo "no luck in $POWERCUT_DIR" >&2; exit 3`, "--seeds", "1-2", "-o", "out")
-	u.wantText(u.check(checker.Violated, "out"), "exit status 3", "no luck in $POWERCUT_DIR")
+	u.record(0, "--exec", `echo '{"ready":true}'; read x; echo starting >&2; echo "no luck in $POWERCUT_DIR" >&2; exit 3`, "--seeds", "1-2", "-o", "out")
+	u.wantText(u.check(checker.Violated, "out"), "VIOLATION in 2 histories: died: no luck in $POWERCUT_DIR", "exit status 3")
 }
 
 func TestAnInterruptLeavesNoMountAndNoProcess(t *testing.T) {

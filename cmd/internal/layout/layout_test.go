@@ -25,7 +25,7 @@ var mayImport = map[string][]string{
 	"recorder/reference": {"histories", "fakedev", "recorder", "blockstore"},
 	"checker":            {"histories"},
 	"recorder/crashtest": {"histories", "fakedev", "recorder", "checker"},
-	"recorder/examples":  {"histories", "fakedev", "recorder", "recorder/crashtest", "checker"},
+	"recorder/examples":  {"histories", "fakedev", "recorder", "recorder/reference", "recorder/crashtest", "checker"},
 	"cmd":                {"histories", "fakedev", "blockstore", "recorder", "recorder/reference", "recorder/crashtest", "checker"},
 }
 

@@ -127,14 +127,16 @@ func (d *driver) describe(losses []Loss) string {
 	limit := 4
 	if d.Script != nil {
 		limit = 64
+	} else if d.Semantics.Medium == workload.Filesystem { // its run may not come again
+		limit = 8
 	}
 	var list []string
-	if len(losses) > limit {
-		list = append(list, fmt.Sprintf("lost: %d earlier writes, and", len(losses)-limit))
-		losses = losses[len(losses)-limit:]
-	}
-	for _, loss := range losses {
+	unlisted := max(len(losses)-limit, 0)
+	for _, loss := range losses[unlisted:] {
 		list = append(list, "lost: "+loss.What.String())
+	}
+	if unlisted > 0 {
+		list = append(list, fmt.Sprintf("and %d more before those", unlisted))
 	}
 	return lines(list...)
 }

@@ -57,7 +57,9 @@ func converse(ctx context.Context, instance filerig.Instance, timeout time.Durat
 			return context.Cause(ctx)
 		}
 	}
-	if err := within(`did not print {"ready":true}`, instance.Open); err != nil {
+	if err := within(`did not print {"ready":true}`, instance.Open); errors.Is(err, errEnded) {
+		return false, fmt.Errorf(`the program did not start, and never printed {"ready":true}: %w`, err)
+	} else if err != nil {
 		return false, fmt.Errorf("the program did not start: %w", err)
 	}
 	var reply protocol.Reply

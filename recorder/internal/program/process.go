@@ -64,7 +64,7 @@ func (p *process) Open() error {
 	case <-p.ready:
 		return nil
 	case <-p.gone:
-		return fmt.Errorf(`%w, before it printed {"ready":true}`, p.fate)
+		return p.fate
 	}
 }
 
@@ -113,6 +113,9 @@ func (p *process) attend(stdout *os.File) {
 	p.started = false
 	if clean := p.closing && p.cmd.ProcessState.Success(); p.fate == nil && !clean {
 		p.fate = fmt.Errorf("%w with %v", errEnded, p.cmd.ProcessState)
+		if words := p.stderr.LastWords(); words != "" { // reports group failures by how this begins
+			p.fate = fmt.Errorf("%s (%w)", p.relative(words), p.fate)
+		}
 	}
 }
 

@@ -38,6 +38,16 @@ func (b *Buffer) Reset() {
 
 var goCrash = regexp.MustCompile(`(?m)^(panic: |fatal error: )`)
 
+// LastWords returns the line that is likeliest to say why the process ended: the
+// first of a Go crash report, or else the last of all.
+func (b *Buffer) LastWords() string {
+	text := b.Excerpt()
+	if goCrash.MatchString(text) {
+		text, _, _ = strings.Cut(text, "\n")
+	}
+	return text[strings.LastIndexByte(text, '\n')+1:]
+}
+
 // Excerpt returns the part worth reading: the beginning of a Go crash report, or
 // else the last lines.
 func (b *Buffer) Excerpt() string {
