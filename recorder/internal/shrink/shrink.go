@@ -67,8 +67,10 @@ func Run(ctx context.Context, cfg Config) (Result, error) {
 	if s.start() {
 		result.Before = s.best.counts
 		s.search()
-		result.Reruns = s.attempts(1, reruns)
-		for range result.Reruns {
+		// A slow store gets fewer reruns: they may take a quarter as long as the search.
+		s.deadline = time.Now().Add(cfg.Budget / 4)
+		for result.Reruns < s.attempts(1, reruns) && (result.Reruns == 0 || !s.spent()) {
+			result.Reruns++
 			if t, ok := s.run(s.best.spec, job.Listener{}, false); ok {
 				result.Reproduced++
 				t.draft.Discard()
@@ -145,13 +147,18 @@ func (s *shrinker) run(spec job.Spec, listener job.Listener, evidence bool) (tri
 }
 
 // keep makes a spec the best so far if it fails. Where scheduling varies it must
-// fail twice, or the search would drift towards runs that hardly ever do.
+// fail twice, or the search would drift towards runs that hardly ever do; and there
+// a shorter script can make a longer run, by failing later.
 func (s *shrinker) keep(spec job.Spec) bool {
 	t, ok := s.run(spec, job.Listener{}, false)
 	if ok && s.Medium == workload.Filesystem {
 		t.draft.Discard()
 		if t, ok = s.run(spec, job.Listener{}, true); !ok {
 			t, ok = s.run(spec, job.Listener{}, true)
+		}
+		if ok && s.best.spec.Seed != nil && t.counts.Operations() > s.best.counts.Operations() {
+			t.draft.Discard()
+			return false
 		}
 	}
 	if ok {
