@@ -13,7 +13,7 @@ import (
 // How much a story tells beside what became of the changes that it is about.
 const (
 	recentOps     = 4 // the last operations on the object, or on any if there is none
-	laterOutages  = 2
+	laterOutages  = 7
 	inFlightShown = 6
 )
 

@@ -14,6 +14,9 @@ import (
 // many at least from its end.
 const keptCalls = 100
 
+// keptStates is of how many outages in a row the files are kept.
+const keptStates = 8
+
 // Evidence is what the filesystem went through in each life of a store. A seed
 // cannot fix how goroutines are scheduled, so a failure may not come again, and
 // this is then all there is to go on. A nil *Evidence collects nothing.
@@ -59,23 +62,29 @@ func (e *Evidence) end(kind histories.OutageKind, lost []faultfs.Loss) {
 	}
 }
 
-// Save writes the evidence on the store's life after that many outages: files/
-// is the filesystem before that life touched it, and calls.txt leads up to it.
-func (e *Evidence) Save(dir string, outages int) error {
+// Save writes the evidence on a failure in the store's life after last outages, which
+// any outage from number first on may have caused. files/ is the filesystem before that
+// life touched it, files-N/ that before an earlier open N, and calls.txt has the calls.
+func (e *Evidence) Save(dir string, first, last int) error {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return err
 	}
+	first = max(first, last+1-keptStates)
 	var text strings.Builder
-	for i := max(0, outages-3); i <= outages; i++ {
-		if i == outages {
-			text.WriteString("== files/ is the filesystem at this point\n")
+	for i := max(0, first-3); i <= last; i++ {
+		if i >= first {
+			name := "files"
+			if i < last {
+				name = fmt.Sprint("files-", i+1)
+			}
+			fmt.Fprintf(&text, "== %s/ is the filesystem at this point\n", name)
+			if err := e.lives[i].files.Export(filepath.Join(dir, name)); err != nil {
+				return err
+			}
 		}
 		e.lives[i].write(&text, i)
 	}
-	if err := os.WriteFile(filepath.Join(dir, "calls.txt"), []byte(histories.Printable(text.String())), 0o666); err != nil {
-		return err
-	}
-	return e.lives[outages].files.Export(filepath.Join(dir, "files"))
+	return os.WriteFile(filepath.Join(dir, "calls.txt"), []byte(histories.Printable(text.String())), 0o666)
 }
 
 func (r *record) write(text *strings.Builder, outages int) {

@@ -1,6 +1,7 @@
 package job
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -53,9 +54,9 @@ type Runner interface {
 type Finding struct {
 	Rule  string
 	Cause string // tells apart problems that break the same rule
-	// Position counts events from 1. It is that of the outage to blame, or else
-	// that of the event which broke the rule.
-	Position uint64
+	// Position is the event that broke the rule, and Outage the first outage that may
+	// be to blame, or 0. They count events from 1.
+	Position, Outage uint64
 }
 
 // Judge checks a history. The recorder has no model of its own: it asks a Judge
@@ -143,8 +144,9 @@ func (l Local) saveEvidence(job Job, evidence *filerig.Evidence, outages []uint6
 	if finding.Rule == "" {
 		return nil
 	}
-	before, _ := slices.BinarySearch(outages, finding.Position+1)
-	if err := evidence.Save(job.Evidence, before); err != nil {
+	first, _ := slices.BinarySearch(outages, cmp.Or(finding.Outage, finding.Position)+1)
+	last, _ := slices.BinarySearch(outages, finding.Position+1)
+	if err := evidence.Save(job.Evidence, first, last); err != nil {
 		return errors.Join(fmt.Errorf("saving the crashed files: %w", err), os.RemoveAll(job.Evidence))
 	}
 	return nil

@@ -56,11 +56,7 @@ func Judge(path string) job.Finding {
 		return job.Finding{}
 	}
 	v := result.Violations[0]
-	finding := job.Finding{Rule: string(v.Rule), Cause: v.Cause, Position: v.Position}
-	if v.Outage != 0 {
-		finding.Position = v.Outage
-	}
-	return finding
+	return job.Finding{Rule: string(v.Rule), Cause: v.Cause, Position: v.Position, Outage: v.Outage}
 }
 
 // Harmless makes each line of a text safe for a terminal and for a CI service's
