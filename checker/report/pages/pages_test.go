@@ -189,7 +189,7 @@ func TestInABrowser(t *testing.T) {
 	t.Chdir(t.TempDir())
 	dir := draw(t, append(sample.HostileFiles(t), sample.WriteEvents(t, "late.msgpack", histories.Origin{}, lateLoss(500)))...)
 	seen := browse(t, browser, dir)
-	want := sight{ShowsHostileText: true, FailureInView: true, Lanes: 2, Floors: 2, Outages: 1, WrongGranules: 16, WindowLegible: true}
+	want := sight{ShowsHostileText: true, FailureInView: true, Lanes: 2, Floors: 3, Outages: 1, WrongGranules: 16, WindowLegible: true}
 	if seen["late.html"] != want {
 		t.Errorf("a lost write:\n got %+v\nwant %+v", seen["late.html"], want)
 	}
