@@ -137,10 +137,11 @@ func plainHistory(h history) []porcupine.Operation {
 	var ops []porcupine.Operation
 	index := map[uint64]int{}
 	for at, e := range h.events {
-		if e.Type == histories.Invoke {
+		switch e.Type {
+		case histories.Invoke:
 			index[e.ID] = len(ops)
 			ops = append(ops, porcupine.Operation{Input: e.Seq, Output: uint64(0), Call: int64(at)})
-		} else if e.Type == histories.Complete {
+		case histories.Complete:
 			op := &ops[index[e.ID]]
 			if op.Return = int64(at); len(e.Data) > 0 {
 				op.Output = e.Data[0].Seq
@@ -150,8 +151,8 @@ func plainHistory(h history) []porcupine.Operation {
 	return ops
 }
 
-// plainSteps stops plain porcupine at about 2 GiB, far short of an answer: it keeps
-// 12 KiB for each state that it visits.
+// plainSteps stops plain porcupine at about 3 GiB, far short of an answer: it keeps
+// several KiB for each state that it visits.
 const plainSteps = 400000
 
 // plainCheck gives porcupine a whole register history. It reports how far into the

@@ -32,11 +32,6 @@ func blocks(ops, objects int) literal.Workload {
 	}
 }
 
-// keys is a key-value store's workload, with one operation a key at a time.
-func keys(ops, objects int) literal.Workload {
-	return with(keyValue(ops), func(w *literal.Workload) { w.Objects, w.InFlight, w.PerObject = objects, 4, 1 })
-}
-
 func with(w literal.Workload, change func(*literal.Workload)) literal.Workload {
 	change(&w)
 	return w

@@ -15,8 +15,8 @@ type script struct {
 	lastID, lastSeq uint64
 }
 
-func newScript(commit histories.Commit) *script {
-	return &script{history: history{header: histories.Header{Commit: commit, Writes: histories.Instant}}}
+func newScript() *script {
+	return &script{history: history{header: histories.Header{Commit: histories.CommitSync, Writes: histories.Instant}}}
 }
 
 func (s *script) add(events ...histories.Event) { s.events = append(s.events, events...) }
@@ -89,7 +89,7 @@ func TestUnreadableOutranksAnEarlierViolation(t *testing.T) {
 }
 
 func TestSurvivalsCountOnlyPromisedChanges(t *testing.T) {
-	s := newScript(histories.CommitSync)
+	s := newScript()
 	synced := s.do(histories.Put, 0)
 	s.do(histories.Sync, 0)
 	s.read(0, synced) // no outage yet
@@ -123,7 +123,7 @@ func TestFaultsExcuseErrorsUntilTheNextOutage(t *testing.T) {
 		{[]histories.Event{fault, abort(histories.NotIdle)}, NotIdle},
 		{[]histories.Event{fault, abort(histories.DeviceMisuse)}, DeviceMisuse},
 	} {
-		s := newScript(histories.CommitSync)
+		s := newScript()
 		s.read(0, 0)
 		s.add(c.events...)
 		if got := s.end().check(defaultLimits); c.want == "" {
@@ -136,7 +136,7 @@ func TestFaultsExcuseErrorsUntilTheNextOutage(t *testing.T) {
 
 func TestLikeAbortsShareACause(t *testing.T) {
 	cause := func(detail string) string {
-		s := newScript(histories.CommitSync)
+		s := newScript()
 		s.add(histories.Event{Type: histories.Abort, Reason: histories.NoStart, Detail: detail})
 		return mustBreak(t, s.end().check(defaultLimits), NoStart).Cause
 	}
@@ -148,7 +148,7 @@ func TestLikeAbortsShareACause(t *testing.T) {
 
 func TestExplanationIsAPrintableScreenful(t *testing.T) {
 	const hostile = "\x1b[2J\r\u202e"
-	s := newScript(histories.CommitSync)
+	s := newScript()
 	s.do(histories.Put, 0)
 	s.do(histories.Sync, 0)
 	for range 5000 {
@@ -180,7 +180,7 @@ func TestIdleObjectSeesEveryOutageAndSync(t *testing.T) {
 		"kill kill restart": false, "kill kill power kill": true, "kill sync power": false,
 		"kill kill sync kill power": false, "kill power sync power": true,
 	} {
-		s := newScript(histories.CommitSync)
+		s := newScript()
 		s.header.Floors.Kill = histories.Acked
 		s.do(histories.Put, 0)
 		for step := range strings.FieldsSeq(story) {
@@ -199,7 +199,7 @@ func TestIdleObjectSeesEveryOutageAndSync(t *testing.T) {
 }
 
 func TestRollbackTellsUnsyncedDeletesApart(t *testing.T) {
-	s := newScript(histories.CommitSync)
+	s := newScript()
 	s.do(histories.Put, 0)
 	first := s.do(histories.Delete, 0)
 	s.do(histories.Put, 0)
@@ -219,7 +219,7 @@ func TestReadReachesBackPastTheLookahead(t *testing.T) {
 	short := defaultLimits
 	short.lookahead, short.batch = 64, 16
 	build := func(sync bool) history {
-		s := newScript(histories.CommitSync)
+		s := newScript()
 		for range 1000 {
 			s.do(histories.Put, 0)
 		}
@@ -240,7 +240,7 @@ func TestReadReachesBackPastTheLookahead(t *testing.T) {
 }
 
 func TestSearchOverBudgetNamesItsWindow(t *testing.T) {
-	s := newScript(histories.CommitSync)
+	s := newScript()
 	s.read(3, 0)
 	for range 300 {
 		s.begin(histories.Put, 3)
@@ -281,7 +281,7 @@ func TestSmallBudgetNeverChangesAVerdict(t *testing.T) {
 func TestOperationInFlightForEverIsBounded(t *testing.T) {
 	short := defaultLimits
 	short.lookahead, short.batch, short.backlog = 64, 16, 500
-	s := newScript(histories.CommitSync)
+	s := newScript()
 	s.begin(histories.Put, 0)
 	for range 1000 {
 		s.read(0, 0)

@@ -113,7 +113,8 @@ func (t *timeline) outagesSince(then *uptime) []*model.Op {
 	if then.missedUpTo == last.At {
 		return then.missed
 	}
-	ops := append(then.missed[:0], first.actingAt(first.At))
+	ops := then.missed[:0]
+	ops = append(ops, first.actingAt(first.At))
 	sync, powerCuts := t.now.firstSync, t.powerCuts
 	if first.nextSync.At < last.At {
 		sync, powerCuts = &first.nextSync.Moment, first.nextSync.powerCuts

@@ -145,6 +145,6 @@ func (b *bench) scale() {
 
 // peers runs the Go benchmarks that have porcupine and Pebble's MemFS beside us.
 func (b *bench) peers() {
-	b.goTool("test", "-run=^$", "-bench=.", "./checker")
+	b.goTool("test", "-run=^$", "-bench=Register|EightWriters", "-cpu=1", "./checker")
 	b.goTool("test", "-C", "recorder/examples", "-run=^$", "-bench=.", "-benchtime=300ms", "./peers")
 }
