@@ -52,6 +52,7 @@ type story struct {
 	notes   map[*deed][]string // the deeds to tell, and what each means
 	recent  []*deed
 	outages int
+	fault   *deed // the last one since the last outage
 }
 
 // tellStories reads a history again to give each violation its story.
@@ -158,6 +159,22 @@ func (s *story) consider(d *deed) {
 	for _, t := range s.threads {
 		s.advance(t, d)
 	}
+	switch d.event.Type {
+	case histories.Fault:
+		s.fault = d
+	case histories.Outage:
+		if _, told := s.notes[d]; told {
+			s.noteFault()
+		}
+		s.fault = nil
+	}
+}
+
+// noteFault tells of an injected error, since its mishandling often shows only later.
+func (s *story) noteFault() {
+	if s.fault != nil {
+		s.note(s.fault)
+	}
 }
 
 // advance notes the deed if it is news about the thread's change.
@@ -206,6 +223,7 @@ func (s *story) name(id changeID) string {
 
 // tell returns the story, given the deeds that are in flight at the violation.
 func (s *story) tell(open map[uint64]*deed) []Step {
+	s.noteFault()
 	for _, d := range s.recent {
 		s.note(d)
 	}

@@ -33,14 +33,15 @@ func Group(failures []*Entry) []*Problem {
 	type key struct {
 		verdict checker.Verdict
 		cause   string
+		store   string // two stores do not share a bug
 	}
 	var problems []*Problem
 	byKey := map[key]*Problem{}
 	for _, e := range failures {
-		k, cause := key{e.Verdict, particulars.ReplaceAllString(e.Reason, "#")}, e.Reason
+		k, cause := key{verdict: e.Verdict, cause: particulars.ReplaceAllString(e.Reason, "#")}, e.Reason
 		if len(e.Violations) > 0 {
 			cause = e.Violations[0].Cause
-			k.cause = cause
+			k.cause, k.store = cause, e.Origin.Store
 		}
 		p := byKey[k]
 		if p == nil {

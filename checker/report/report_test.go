@@ -118,6 +118,16 @@ func TestFailuresAreGroupedByCause(t *testing.T) {
 	}
 }
 
+func TestTwoStoresDoNotShareAProblem(t *testing.T) {
+	t.Chdir(t.TempDir())
+	for _, store := range []string{"a", "b"} {
+		sample.WriteEvents(t, store+".msgpack", histories.Origin{Store: store}, sample.Lost.Events())
+	}
+	if problems := check(t, ".").Problems(); len(problems) != 2 {
+		t.Errorf("%d problems, want 2", len(problems))
+	}
+}
+
 func baselineOf(t *testing.T, r *report.Report) report.Baseline {
 	t.Helper()
 	var lines strings.Builder

@@ -136,8 +136,10 @@ func (p *printer) changes(c *Comparison) {
 // Verified says in two lines what the histories did and what was verified.
 func (r *Report) Verified() string {
 	t := r.Totals()
+	recorded := t
+	recorded.Reads = 0 // it counts those that were verified, which have their own line
 	return fmt.Sprintf("Recorded %s.\nVerified %s (%s); %s gave a promised change back after an outage.",
-		activity(t), words.Count(t.Reads, "read"), humanize.IBytes(t.ReadBytes), humanize.Comma(int64(t.Survivals)))
+		activity(recorded), words.Count(t.Reads, "read"), humanize.IBytes(t.ReadBytes), humanize.Comma(int64(t.Survivals)))
 }
 
 // Count is one of the totals in a report.
