@@ -255,6 +255,21 @@ func TestSearchOverBudgetNamesItsWindow(t *testing.T) {
 	}
 }
 
+func TestAnObjectInTooManyPiecesIsInconclusive(t *testing.T) {
+	s := newScript()
+	s.header.ObjectSize = histories.MaxObjectSize
+	s.read(0, 0)
+	for i := range uint64(defaultLimits.Extents) {
+		id := s.begin(histories.Write, 0)
+		write := &s.events[len(s.events)-1]
+		write.Offset, write.Length, write.Sync = 2*i*recordBytes, recordBytes, true
+		s.finish(id, histories.OK)
+	}
+	if got := s.end().check(defaultLimits); got.Verdict != Inconclusive || !strings.Contains(got.Reason, "budget on object 0") {
+		t.Errorf("got %s: %s", got.Verdict, got.Reason)
+	}
+}
+
 // With states dropped, a legal history may be inconclusive but never a violation.
 func TestSmallBudgetNeverChangesAVerdict(t *testing.T) {
 	small := defaultLimits

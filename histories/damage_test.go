@@ -217,6 +217,18 @@ func TestAFailedReadIsNotAnEarlyStop(t *testing.T) {
 	}
 }
 
+func TestObjectsThatAreOnlyNamedCountTowardsTheLimit(t *testing.T) {
+	all := Event{Type: Invoke, ID: 1, Op: Stabilize}
+	for obj := range uint64(MaxObjects) {
+		all.Entries = append(all.Entries, Entry{Obj: obj})
+	}
+	oneMore := Event{Type: Invoke, ID: 2, Op: Read, Obj: MaxObjects}
+	_, events, err := asMsgpack.decode(asMsgpack.encode(t, testHeader, []Event{all, oneMore}))
+	if len(events) != 1 || err == nil || !strings.Contains(err.Error(), "objects: 262145 is over the limit") {
+		t.Errorf("%d events, then %v", len(events), err)
+	}
+}
+
 // survivesConversion checks that what a reader accepts means the same in both encodings.
 func survivesConversion(t *testing.T, from encoding, file []byte) {
 	h, events, _ := from.decode(file)

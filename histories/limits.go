@@ -14,7 +14,7 @@ import (
 // too large; keeping to MaxObjects and MaxInFlight is up to the recorder.
 const (
 	MaxObjectSize = 1 << 30 // bytes in an object, and so in a change
-	MaxObjects    = 1 << 20 // objects that a history changes
+	MaxObjects    = 1 << 18 // objects that a history names
 	MaxInFlight   = 1 << 16 // open invocations at one time
 
 	maxItems       = 1 << 18  // runs in a read, entries in a stabilize or rollback

@@ -52,18 +52,39 @@ func (v *validator) invoke(e *Event) error {
 	if v.open[e.ID] = struct{}{}; len(v.open) > MaxInFlight {
 		return overLimit("operations in flight", uint64(len(v.open)), MaxInFlight)
 	}
-	if err := v.checkRange(e); err != nil || !e.Op.IsChange() {
+	if err := v.checkRange(e); err != nil {
 		return err
 	}
+	for _, entry := range e.Entries {
+		v.meet(entry.Obj)
+	}
+	if e.Op == Read {
+		v.meet(e.Obj)
+	} else if e.Op.IsChange() {
+		if err := v.change(e); err != nil {
+			return err
+		}
+	}
+	if len(v.lastSeq) > MaxObjects {
+		return overLimit("objects", uint64(len(v.lastSeq)), MaxObjects)
+	}
+	return nil
+}
+
+func (v *validator) meet(obj uint64) {
+	if _, known := v.lastSeq[obj]; !known {
+		v.lastSeq[obj] = 0
+	}
+}
+
+func (v *validator) change(e *Event) error {
 	if e.Seq == 0 {
 		return fmt.Errorf("a %s needs a seq of 1 or more", e.Op)
 	}
 	if last := v.lastSeq[e.Obj]; e.Seq <= last {
 		return fmt.Errorf("seq %d of object %d is reused or out of order: the object has reached seq %d", e.Seq, e.Obj, last)
 	}
-	if v.lastSeq[e.Obj] = e.Seq; len(v.lastSeq) > MaxObjects {
-		return overLimit("objects", uint64(len(v.lastSeq)), MaxObjects)
-	}
+	v.lastSeq[e.Obj] = e.Seq
 	return nil
 }
 
