@@ -33,13 +33,14 @@ type judge struct {
 	open     calls
 	behind   []laggard
 
-	at       Position
-	faulted  bool // the device has reported an error since the last outage
-	changed  bool // a change has been acknowledged since the last outage
-	ended    bool
-	answered bool
-	stats    Stats
-	findings []*finding
+	at        Position
+	faulted   bool     // the device has reported an error since the last outage
+	changed   bool     // a change has been acknowledged since the last outage
+	excusedAt Position // the last abort that a fault excused
+	ended     bool
+	answered  bool
+	stats     Stats
+	findings  []*finding
 }
 
 // object is the judge's account of one object.
@@ -116,6 +117,8 @@ func (j *judge) observe(e *histories.Event) error {
 	case histories.Abort:
 		if excused := j.faulted && (e.Reason == histories.Died || e.Reason == histories.NoStart); !excused {
 			j.report(j.at, func() *finding { return j.explainAbort(e) })
+		} else {
+			j.excusedAt = j.at
 		}
 	case histories.End:
 		j.ended = true
@@ -187,6 +190,8 @@ func (j *judge) complete(c *call, e *histories.Event) {
 		if ok {
 			j.stats.Syncs++
 			j.timeline.completeSync(c.at, j.at)
+		} else if !j.faulted {
+			j.stats.FailedSyncs++
 		}
 	case c.kind == histories.Read && (ok || e.Status == histories.NotFound):
 		j.answer(c.placed, e)

@@ -83,23 +83,26 @@ type Violation struct {
 
 // Stats counts what a history did and what was verified.
 type Stats struct {
-	Events     uint64 `json:"events"`
-	Writes     uint64 `json:"writes"`  // acknowledged writes and puts
-	Refused    uint64 `json:"refused"` // changes answered with EAGAIN
-	Deletes    uint64 `json:"deletes"` // acknowledged, like the next three
-	Syncs      uint64 `json:"syncs"`
-	Stabilizes uint64 `json:"stabilizes"`
-	Rollbacks  uint64 `json:"rollbacks"`
-	PowerCuts  uint64 `json:"power_cuts"`
-	Kills      uint64 `json:"kills"`
-	Restarts   uint64 `json:"restarts"`
-	Faults     uint64 `json:"faults"`
-	Reads      uint64 `json:"reads"`      // answers that the model explained
-	ReadBytes  uint64 `json:"read_bytes"` // the bytes in them
+	Events      uint64 `json:"events"`
+	Writes      uint64 `json:"writes"`  // acknowledged writes and puts
+	Refused     uint64 `json:"refused"` // changes answered with EAGAIN
+	Deletes     uint64 `json:"deletes"` // acknowledged, like the next three
+	Syncs       uint64 `json:"syncs"`
+	Stabilizes  uint64 `json:"stabilizes"`
+	Rollbacks   uint64 `json:"rollbacks"`
+	FailedSyncs uint64 `json:"failed_syncs"` // with no injected error to account for it
+	PowerCuts   uint64 `json:"power_cuts"`
+	Kills       uint64 `json:"kills"`
+	Restarts    uint64 `json:"restarts"`
+	Faults      uint64 `json:"faults"`
+	Reads       uint64 `json:"reads"`      // answers that the model explained
+	ReadBytes   uint64 `json:"read_bytes"` // the bytes in them
 	// Survivals counts the reads that gave back, after an outage, a change which
 	// that outage was not allowed to take. A sweep with outages and no
 	// survivals has proved nothing about durability.
 	Survivals uint64 `json:"survivals"`
+	// PowerSurvivals counts those for which the outage was a power cut.
+	PowerSurvivals uint64 `json:"power_survivals"`
 	// Windows counts the stretches of overlapping operations that were searched.
 	Windows uint64 `json:"windows"`
 }
@@ -123,5 +126,7 @@ func (s *Stats) Add(other Stats) {
 	s.Reads += other.Reads
 	s.ReadBytes += other.ReadBytes
 	s.Survivals += other.Survivals
+	s.PowerSurvivals += other.PowerSurvivals
+	s.FailedSyncs += other.FailedSyncs
 	s.Windows += other.Windows
 }

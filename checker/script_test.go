@@ -100,7 +100,7 @@ func TestSurvivalsCountOnlyPromisedChanges(t *testing.T) {
 	s.read(2, 0)        // never written
 	got := Check(s.end().source(), Options{})
 	mustBeOK(t, got)
-	want := Stats{Events: 16, Writes: 2, Syncs: 1, PowerCuts: 1, Reads: 4, ReadBytes: 3 * recordBytes, Survivals: 1}
+	want := Stats{Events: 16, Writes: 2, Syncs: 1, PowerCuts: 1, Reads: 4, ReadBytes: 3 * recordBytes, Survivals: 1, PowerSurvivals: 1}
 	if got.Stats != want {
 		t.Errorf("got %+v, want %+v", got.Stats, want)
 	}

@@ -13,9 +13,12 @@ import (
 // How much a story tells beside what became of the changes that it is about.
 const (
 	recentOps     = 4 // the last operations on the object, or on any if there is none
-	laterOutages  = 7
+	recentOutages = 8 // the last since the object gave an answer
+	recentFaults  = 3 // the last before each outage that is told
 	inFlightShown = 6
 )
+
+const cutOff = "cut off"
 
 // deed is an operation from its invocation to its outcome, or another event.
 type deed struct {
@@ -23,6 +26,7 @@ type deed struct {
 	event   histories.Event
 	outcome string // empty while it is in flight
 	ok      bool
+	faults  []*deed // of an outage: the last ones before it
 }
 
 // touches reports whether the deed is an operation on obj, and the seq that it names.
@@ -51,8 +55,8 @@ type story struct {
 	threads []*thread
 	notes   map[*deed][]string // the deeds to tell, and what each means
 	recent  []*deed
-	outages int
-	fault   *deed // the last one since the last outage
+	outages []*deed
+	faults  []*deed // since the last outage
 }
 
 // tellStories reads a history again to give each violation its story.
@@ -96,7 +100,7 @@ func follow(open map[uint64]*deed, at Position, e *histories.Event) []*deed {
 	case histories.Outage:
 		ended = inOrder(slices.Collect(maps.Values(open)))
 		for _, d := range ended {
-			d.end, d.outcome = at, "cut off"
+			d.end, d.outcome = at, cutOff
 		}
 		clear(open)
 	}
@@ -150,31 +154,28 @@ func (s *story) consider(d *deed) {
 	switch {
 	case d.end == s.Position, d.at == s.Outage:
 		s.note(d)
-	case d.event.Type == histories.Outage && s.Outage != 0 && d.at > s.Outage && s.outages < laterOutages:
-		s.outages++
-		s.note(d)
 	case s.concerns(d):
-		s.recent = append(s.recent[max(len(s.recent)+1-recentOps, 0):], d)
+		s.recent = keepLast(s.recent, d, recentOps)
+		if d.outcome != cutOff && d.end < s.Outage {
+			s.outages = nil
+		}
 	}
 	for _, t := range s.threads {
 		s.advance(t, d)
 	}
 	switch d.event.Type {
 	case histories.Fault:
-		s.fault = d
+		s.faults = keepLast(s.faults, d, recentFaults)
 	case histories.Outage:
-		if _, told := s.notes[d]; told {
-			s.noteFault()
+		d.faults, s.faults = s.faults, nil
+		if s.Outage != 0 {
+			s.outages = keepLast(s.outages, d, recentOutages)
 		}
-		s.fault = nil
 	}
 }
 
-// noteFault tells of an injected error, since its mishandling often shows only later.
-func (s *story) noteFault() {
-	if s.fault != nil {
-		s.note(s.fault)
-	}
+func keepLast(deeds []*deed, d *deed, most int) []*deed {
+	return append(deeds[max(len(deeds)+1-most, 0):], d)
 }
 
 // advance notes the deed if it is news about the thread's change.
@@ -223,9 +224,14 @@ func (s *story) name(id changeID) string {
 
 // tell returns the story, given the deeds that are in flight at the violation.
 func (s *story) tell(open map[uint64]*deed) []Step {
-	s.noteFault()
-	for _, d := range s.recent {
+	for _, d := range slices.Concat(s.recent, s.outages, s.faults) {
 		s.note(d)
+	}
+	// A mishandled error often shows only after an outage.
+	for _, d := range slices.Collect(maps.Keys(s.notes)) {
+		for _, fault := range d.faults {
+			s.note(fault)
+		}
 	}
 	inFlight := 0
 	for _, d := range inOrder(slices.Collect(maps.Values(open))) {
@@ -247,7 +253,7 @@ func (s *story) tell(open map[uint64]*deed) []Step {
 func (s *story) describe(d *deed) string {
 	e := d.event
 	if e.Type == histories.Outage {
-		return strings.TrimSuffix(outageNames[e.Kind]+": "+headline(e.Detail, maxHeadlineRunes/2), ": ")
+		return strings.TrimSuffix(outageNames[e.Kind]+": "+headline(strings.ReplaceAll(strings.TrimSpace(e.Detail), "\n", "; "), maxHeadlineRunes), ": ")
 	}
 	if e.Type != histories.Invoke {
 		return e.String()

@@ -95,7 +95,7 @@ func (j *judge) result(err error) Result {
 	r := Result{Verdict: Inconclusive, Header: j.header, Stats: j.stats}
 	r.Stats.Events = j.at
 	for _, o := range j.objects {
-		r.Stats.Add(Stats{Reads: o.Reads, ReadBytes: o.ReadBytes, Survivals: o.Survivals, Windows: o.Windows})
+		r.Stats.Add(Stats{Reads: o.Reads, ReadBytes: o.ReadBytes, Survivals: o.Survivals, PowerSurvivals: o.PowerSurvivals, Windows: o.Windows})
 	}
 	switch doubt := j.doubt(); {
 	case err != nil:
@@ -107,6 +107,9 @@ func (j *judge) result(err error) Result {
 		}
 	case doubt != "":
 		r.Reason = doubt
+	case !j.ended && j.excusedAt == j.at && j.at > 0:
+		r.Reason = "the store took the recorder's process down after an injected error, so what it left was never read; " +
+			"to test that, run it with --exec, or else give --p-fault 0"
 	case !j.ended:
 		r.Reason = fmt.Sprintf("the history stops after event %d, without an end", j.at)
 	case !j.answered:

@@ -54,7 +54,8 @@ type Entry struct {
 	// Known is set where a baseline has the same history with the same verdict and rules.
 	Known bool
 
-	named bool // on the command line, not found by a search
+	named      bool // on the command line, not found by a search
+	passedOver bool // it turned out to be no history, but --json output
 }
 
 // Report is the outcome of one check.
@@ -89,7 +90,8 @@ func Check(paths []string, opts Options) (*Report, error) {
 		return nil
 	})
 	r.Entries = slices.DeleteFunc(r.Entries, func(e *Entry) bool {
-		return e.Verdict == checker.Unreadable && e.Kind == Stored && !e.named && holdsResults(e.File)
+		e.passedOver = e.Verdict == checker.Unreadable && e.Kind == Stored && !e.named && holdsResults(e.File)
+		return e.passedOver
 	})
 	unmet := found.auditSweeps()
 	if len(unmet) == 0 && !slices.ContainsFunc(r.Entries, func(e *Entry) bool { return e.Kind != Absent }) {

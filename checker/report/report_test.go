@@ -53,6 +53,10 @@ func TestSweepsCannotPassByAccident(t *testing.T) {
 	sample.File(t, sample.Shard(t, "damaged", histories.Manifest{}, sample.Kept)+"/manifest.json", `{"format":1,"sha`)
 	sample.File(t, "escapes/manifest.json", `{"format":1,"shards":1,"histories":[{"file":"../whole/seed-0.msgpack"}]}`)
 	sample.File(t, "empty/notes.txt", "")
+	mixed := sample.Shard(t, "one-config", histories.Manifest{}, sample.Kept, sample.Kept)
+	sample.WriteEvents(t, mixed+"/seed-1.msgpack", histories.Origin{Config: "other"}, sample.Refused.Events())
+	sample.File(t, sample.Shard(t, "results", histories.Manifest{}, sample.Kept, sample.Kept)+"/seed-1.msgpack",
+		`{"file":"a.msgpack","verdict":"ok","violations":[]}`+"\n")
 
 	for _, c := range []struct {
 		paths   string
@@ -68,6 +72,8 @@ func TestSweepsCannotPassByAccident(t *testing.T) {
 		{"refuses", checker.Inconclusive, "2 outages but never read a promised change back"},
 		{"refuses whole", checker.Inconclusive, "never read"},
 		{"refuses/seed-0.msgpack", checker.OK, "PASS"},
+		{"one-config", checker.Inconclusive, `"other" refused every write`},
+		{"results", checker.Inconclusive, "it is missing"},
 		{"unfinished", checker.Inconclusive, "did not finish"},
 		{"swapped", checker.Inconclusive, "holds seed 9"},
 		{"second", checker.Inconclusive, "seed-5.msgpack"},

@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
@@ -28,6 +30,7 @@ type sweep struct {
 	shards   int
 	present  map[int]bool
 	stats    checker.Stats
+	byConfig map[string]*checker.Stats
 	violated bool
 }
 
@@ -62,7 +65,7 @@ func (f *finder) auditSweeps() []*Entry {
 			key.manifest = at.real
 		}
 		if byKey[key] == nil {
-			byKey[key] = &sweep{manifest: at.shown, shards: m.Shards, present: map[int]bool{}}
+			byKey[key] = &sweep{manifest: at.shown, shards: m.Shards, present: map[int]bool{}, byConfig: map[string]*checker.Stats{}}
 			sweeps = append(sweeps, byKey[key])
 		}
 		a.shard(at, m, byKey[key])
@@ -82,7 +85,7 @@ func (a *audit) shard(at location, m histories.Manifest, s *sweep) {
 	for _, planned := range m.Histories {
 		file := folder.join(planned.File)
 		e := a.byPlace[file.real]
-		if e == nil {
+		if e == nil || e.passedOver {
 			e = &Entry{File: file.shown, Kind: Absent, Origin: histories.Origin{Seed: &planned.Seed}}
 			e.Result = checker.Result{Verdict: checker.Inconclusive, Reason: "the manifest plans this history, but it is missing"}
 			a.byPlace[file.real] = e
@@ -92,6 +95,10 @@ func (a *audit) shard(at location, m histories.Manifest, s *sweep) {
 			a.fault(at.shown, checker.Inconclusive, fmt.Sprintf("%s holds seed %d and not the planned seed %d", planned.File, *seed, planned.Seed))
 		}
 		s.stats.Add(e.Stats)
+		if s.byConfig[e.Origin.Config] == nil {
+			s.byConfig[e.Origin.Config] = new(checker.Stats)
+		}
+		s.byConfig[e.Origin.Config].Add(e.Stats)
 		s.violated = s.violated || e.Verdict == checker.Violated
 	}
 }
@@ -105,13 +112,34 @@ func (a *audit) whole(s *sweep) {
 	}
 	if len(missing) > 0 {
 		a.fault(s.manifest, checker.Inconclusive, fmt.Sprintf(
-			"the sweep has %d shards, and the folders given lack shard %s: check all its folders together", s.shards, words.Ranges(missing)))
+			"the sweep has %d shards, and the folders given lack shard %s: check all its folders together, and record each with the same flags and build", s.shards, words.Ranges(missing)))
 	}
-	if s.stats.Outages() > 0 && s.stats.Survivals == 0 && !s.violated {
-		a.fault(s.manifest, checker.Inconclusive, fmt.Sprintf(
-			"the sweep had %s but never read a promised change back after one, so it proves nothing about durability",
-			words.Count(s.stats.Outages(), "outage")))
+	if doubt := s.unproven(); doubt != "" && !s.violated {
+		a.fault(s.manifest, checker.Inconclusive, doubt+", so it proves nothing about durability")
 	}
+}
+
+// unproven says how the sweep fell short of putting a promise to the test, or is "".
+func (s *sweep) unproven() string {
+	const never = "the sweep had %s but never read a promised change back after one"
+	switch {
+	case s.stats.Outages() > 0 && s.stats.Survivals == 0:
+		return fmt.Sprintf(never, words.Count(s.stats.Outages(), "outage"))
+	case s.stats.PowerCuts > 0 && s.stats.PowerSurvivals == 0:
+		return fmt.Sprintf(never, words.Count(s.stats.PowerCuts, "power cut"))
+	}
+	// One configuration may have too few seeds to promise anything, so only its own
+	// refusal to do so counts against it.
+	for _, config := range slices.Sorted(maps.Keys(s.byConfig)) {
+		switch c := s.byConfig[config]; {
+		case c.PowerCuts == 0 || c.PowerSurvivals > 0:
+		case c.Writes == 0 && c.Refused > 0:
+			return fmt.Sprintf("configuration %.100q refused every write", config)
+		case c.Syncs == 0 && c.FailedSyncs > 0:
+			return fmt.Sprintf("configuration %.100q failed every sync", config)
+		}
+	}
+	return ""
 }
 
 // fault notes a problem under a manifest's name, which gets one entry at most.

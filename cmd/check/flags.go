@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
 	"runtime"
 	"strings"
 
@@ -82,10 +83,15 @@ func parseFlags(args []string) (*config, error) {
 		switch {
 		case flag.Value.String() == "": // most likely a shell variable that was not set
 			err = fmt.Errorf("--%s needs a value that is not empty", flag.Name)
+		case flag.Value.Type() == "string" && strings.HasPrefix(flag.Value.String(), "-"):
+			err = fmt.Errorf("--%s needs a value, and %q looks like a flag", flag.Name, flag.Value)
 		case c.dump && flag.Name != "dump" && flag.Name != "jobs" && flag.Name != "help":
 			err = fmt.Errorf("--dump judges nothing, so it does not go with --%s", flag.Name)
 		}
 	})
+	if ext := strings.ToLower(filepath.Ext(c.junit)); ext == histories.MsgpackExt || ext == histories.JSONExt {
+		err = fmt.Errorf("--junit needs a file of its own, and %q is the name of a history", c.junit)
+	}
 	if c.jobs < 1 {
 		err = errors.New("--jobs must be 1 or more")
 	}

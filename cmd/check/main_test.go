@@ -92,6 +92,8 @@ func TestExitStatus(t *testing.T) {
 		{"--floor power=always", 2, "durable, synced or acked"},
 		{"-j 0", 2, "1 or more"},
 		{"ok.jsonl --baseline=", 2, "not empty"},
+		{"ok.jsonl --html --json", 2, "looks like a flag"},
+		{"--junit lost.jsonl ok.jsonl", 2, "the name of a history"},
 		{"ok.jsonl --baseline nowhere", 2, "baseline nowhere"},
 		{"ok.jsonl --dump --json", 2, "does not go with --json"},
 		{"--dump junk.jsonl", 2, "junk.jsonl: line 1"},

@@ -52,6 +52,31 @@ func TestMappedPagesOutliveAKillButNotAPowerCut(t *testing.T) {
 	u.wantText(u.check(checker.Violated, "cuts"), "lost-write", "--exec")
 }
 
+// The kernel keeps the bytes of a failed write in its cache, and takes them for written.
+func TestAFailedWriteDoesNotHauntTheNextProcess(t *testing.T) {
+	u := newMountingUser(t)
+	u.record(0, "--exec", program("slots"), "--value-size", "64", "--seeds", "1-6", "--steps", "700", "--p-fault", "8", "--faults", "write", "-o", "out")
+	u.check(checker.OK, "out")
+}
+
+func TestARerunThatBreaksDoesNotPassOnTheOldHistories(t *testing.T) {
+	u := newMountingUser(t)
+	args := []string{"--exec", "test ! -e broken && " + program("log"), "--seeds", "1-2", "--steps", "500", "-o", "out"}
+	u.record(0, args...)
+	u.check(checker.OK, "out")
+	u.write("broken", "")
+	u.record(2, args...)
+	u.check(checker.Inconclusive, "out")
+}
+
+func TestASuspendedSweepBlamesNoStore(t *testing.T) {
+	u := newMountingUser(t)
+	// The second start is the seed's first. It stops record for longer than the timeout.
+	const suspend = `echo >>starts; if [ $(wc -l <starts) = 2 ]; then kill -STOP $PPID; sleep 3; kill -CONT $PPID; sleep 0.1; fi; `
+	u.record(0, "--exec", suspend+program("log"), "--seeds", "1-1", "--steps", "500", "--p-recovery-cut", "0", "--timeout", "2s", "-o", "out")
+	u.check(checker.OK, "out")
+}
+
 func TestAProgramThatCannotBeTestedIsNamed(t *testing.T) {
 	const ready = `echo '{"ready":true}'; `
 	for command, want := range map[string][]string{

@@ -74,6 +74,12 @@ func TestAKilledSweepDoesNotPassUntilItIsRunAgain(t *testing.T) {
 	u.check(checker.OK, "out")
 }
 
+func TestAWorkerKilledFromOutsideIsNotTheStoresFault(t *testing.T) {
+	u := newUser(t)
+	u.wantText(u.record(2, "--target", "killed", "--seeds", "1-2", "-o", "out"), "killed from outside")
+	u.check(checker.Inconclusive, "out")
+}
+
 func TestAFullDiskStopsTheSweep(t *testing.T) {
 	u := newUser(t)
 	cmd := u.command("--seeds", "1-4", "-o", "out")

@@ -1,6 +1,7 @@
 package crashtest
 
 import (
+	"flag"
 	"fmt"
 	"io"
 	"os"
@@ -8,6 +9,7 @@ import (
 	"runtime/debug"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/powercut/powercut/checker"
@@ -32,12 +34,13 @@ const (
 // that replays one. Flags are record's, as in "--swarm", "--seeds=1-500".
 //
 // The seeds run in worker processes, which are the test binary started again for
-// this one test. So what the test does before Run happens in each of them too,
-// and the store's effects on the test's own variables are not seen by the test.
+// this one test, with its own flags. So what the test does before Run happens in
+// each of them too, and the test does not see the store's effects on its variables.
+// A worker that fails its copy of the test, or meets a data race, fails this one.
 func Run(t *testing.T, target recorder.Target, flags ...string) {
 	t.Helper()
 	call := nameCall(t)
-	if wanted := os.Getenv(callVariable); wanted != "" && wanted != call {
+	if !isWanted(t, call) {
 		return
 	}
 	stores, err := job.NewStores([]recorder.Target{target})
@@ -84,6 +87,31 @@ func Run(t *testing.T, target recorder.Target, flags ...string) {
 	t.Logf("powercut:\n%s", &text)
 }
 
+// wantedRan is set once the call that a replay is for has been reached.
+var wantedRan atomic.Bool
+
+// isWanted reports whether a call of Run is to go ahead. A worker or a replay is for
+// one call alone, and a replay that never reaches its call must not pass.
+func isWanted(t *testing.T, call string) bool {
+	wanted := os.Getenv(callVariable)
+	rerun := os.Getenv(replayVariable) != "" || os.Getenv(shrinkVariable) != ""
+	switch {
+	case wanted == call:
+		wantedRan.Store(true)
+		return true
+	case worker.Summoned():
+		return false
+	case wanted == "" || !rerun:
+		return true
+	}
+	t.Cleanup(func() {
+		if !wantedRan.Load() && !t.Failed() {
+			t.Errorf("powercut: nothing ran: %s=%s names no call of crashtest.Run in this test, whose calls are named like %s", callVariable, wanted, call)
+		}
+	})
+	return false
+}
+
 func testApp(t *testing.T, stores job.Stores, call string) *cli.App {
 	levels := strings.Split(t.Name(), "/")
 	for i, level := range levels {
@@ -93,20 +121,36 @@ func testApp(t *testing.T, stores job.Stores, call string) *cli.App {
 	if info, ok := debug.ReadBuildInfo(); ok {
 		pkg = strings.TrimSuffix(info.Path, ".test")
 	}
+	ownFlags := withoutTestFlags(os.Args[1:])
 	app := &cli.App{
-		Name: "record", Stores: stores, Stdout: io.Discard, Stderr: io.Discard,
+		Name: "record", Stores: stores, Subfolders: true, Stdout: io.Discard, Stderr: io.Discard,
 		Launch: worker.Launch{
-			Args: []string{"-test.run=" + pattern, fmt.Sprint("-test.short=", testing.Short())},
+			Args: append([]string{"-test.run=" + pattern, fmt.Sprint("-test.short=", testing.Short())}, ownFlags...),
 			Env:  []string{callVariable + "=" + call},
 		},
 		Replay: func(string) []string {
-			return []string{"env", replayVariable + "=" + histories.PathWord, callVariable + "=" + call, "go", "test", "-count=1", "-v", "-run", pattern, pkg}
+			return append([]string{"env", replayVariable + "=" + histories.PathWord, callVariable + "=" + call, "go", "test", "-count=1", "-v", "-run", pattern, pkg}, ownFlags...)
 		},
 	}
 	if testing.Verbose() {
 		app.Stdout = t.Output()
 	}
 	return app
+}
+
+// withoutTestFlags returns the test binary's own arguments, which may configure its
+// store, and so must reach the workers and a replay.
+func withoutTestFlags(args []string) (own []string) {
+	for i := 0; i < len(args); i++ {
+		name, _, hasValue := strings.Cut(strings.TrimLeft(args[i], "-"), "=")
+		f := flag.Lookup(name)
+		if f == nil || !strings.HasPrefix(name, "test.") {
+			own = append(own, args[i])
+		} else if _, isSwitch := f.Value.(interface{ IsBoolFlag() bool }); !isSwitch && !hasValue {
+			i++
+		}
+	}
+	return own
 }
 
 // calls counts each running test's calls of Run.

@@ -1,12 +1,15 @@
 package crashtest_test
 
 import (
+	"flag"
 	"os"
 	"os/exec"
 	"regexp"
 	"testing"
 
+	"github.com/powercut/powercut/fakedev/vfs"
 	"github.com/powercut/powercut/recorder/crashtest"
+	"github.com/powercut/powercut/recorder/kv"
 	"github.com/powercut/powercut/recorder/reference"
 )
 
@@ -18,7 +21,49 @@ func TestRun(t *testing.T) {
 	})
 }
 
-// TestRunFails runs itself again as a user's failing test.
+func TestEachRunHasAFolderOfItsOwn(t *testing.T) {
+	dir := t.TempDir()
+	crashtest.Run(t, reference.Log(), "--seeds=1-2", "-o", dir)
+	crashtest.Run(t, reference.Log(), "--seeds=1-2", "-o", dir, "--swarm")
+	if runs, err := os.ReadDir(dir); err != nil || len(runs) != 2 {
+		t.Errorf("%v, %v; want two folders", runs, err)
+	}
+}
+
+// failingTest runs the test again as a user's, and wants it to fail.
+func (u user) failingTest(args []string, env ...string) string {
+	u.Helper()
+	cmd := exec.Command(self(), append([]string{"-test.run", "^" + u.Name() + "$"}, args...)...)
+	cmd.Env = append(append(os.Environ(), roleVariable+"=user", "TMPDIR="+u.dir), env...)
+	output, err := cmd.CombinedOutput()
+	if err == nil {
+		u.Fatalf("the test passed:\n%s", output)
+	}
+	return string(output)
+}
+
+var userVice = flag.String("vice", "", "how the store of TestWorkersAreTheUsersTest goes wrong")
+
+func TestWorkersAreTheUsersTest(t *testing.T) {
+	if os.Getenv(roleVariable) == "user" {
+		target := reference.Files()
+		switch *userVice {
+		case "forgetful":
+			target = forgetful()
+		case "complains":
+			target.Open = func(fsys vfs.FS) (kv.Store, error) {
+				t.Error("the adapter's own check")
+				return reference.Files().Open(fsys)
+			}
+		}
+		crashtest.Run(t, target, "--seeds=1-4", "--steps=500")
+		return
+	}
+	u := newUser(t)
+	u.wantText(u.failingTest([]string{"-vice", "forgetful"}), "lost-write", "-vice forgetful")
+	u.wantText(u.failingTest([]string{"-vice=complains"}), "the adapter's own check")
+}
+
 func TestRunFails(t *testing.T) {
 	if os.Getenv(roleVariable) == "user" {
 		crashtest.Run(t, reference.Files(), "--seeds=1-2")
@@ -26,15 +71,7 @@ func TestRunFails(t *testing.T) {
 		return
 	}
 	u := newUser(t)
-	goTest := func(env ...string) string {
-		cmd := exec.Command(self(), "-test.run=^TestRunFails$")
-		cmd.Env = append(append(os.Environ(), roleVariable+"=user", "TMPDIR="+u.dir), env...)
-		output, err := cmd.CombinedOutput()
-		if err == nil {
-			t.Fatalf("the test passed:\n%s", output)
-		}
-		return string(output)
-	}
+	goTest := func(env ...string) string { return u.failingTest(nil, env...) }
 	output := goTest()
 	u.wantText(output, "lost-write", "The histories are kept in", "go test -count=1 -v -run '^TestRunFails$' github.com/")
 	replay := regexp.MustCompile(`env POWERCUT_REPLAY=(\S+) (POWERCUT_CALL=\S+)`).FindStringSubmatch(output)
@@ -43,4 +80,6 @@ func TestRunFails(t *testing.T) {
 	}
 	u.wantText(goTest("POWERCUT_REPLAY="+replay[1], replay[2]), "was violation (lost-write), now violation")
 	u.wantText(goTest("POWERCUT_SHRINK="+replay[1], replay[2]), "shrunk from")
+	u.wantText(goTest("POWERCUT_REPLAY="+replay[1], "POWERCUT_CALL=TestRenamed:1"), "nothing ran")
+	u.wantText(goTest("POWERCUT_CALL=TestLeftOver:1"), "lost-write")
 }

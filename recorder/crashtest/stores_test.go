@@ -9,6 +9,7 @@ import (
 
 	"github.com/powercut/powercut/blockstore/filestore"
 	"github.com/powercut/powercut/fakedev/device"
+	"github.com/powercut/powercut/fakedev/faultfs"
 	"github.com/powercut/powercut/fakedev/vfs"
 	"github.com/powercut/powercut/histories"
 	"github.com/powercut/powercut/recorder"
@@ -103,6 +104,37 @@ func touchy() recorder.Files {
 	}}
 }
 
+// deaf takes an error from its second read in an open for an empty file.
+func deaf() recorder.Files {
+	return recorder.Files{Name: "deaf", Open: func(fsys vfs.FS) (kv.Store, error) {
+		if _, err := fsys.ReadFile("first"); !os.IsNotExist(err) {
+			return nil, err
+		}
+		if _, err := fsys.ReadFile("second"); !os.IsNotExist(err) {
+			_ = fsys.Remove("log")
+		}
+		return reference.Log().Open(fsys)
+	}}
+}
+
+// elsewhere ignores the filesystem that it is given.
+func elsewhere() recorder.Files {
+	own := faultfs.New()
+	return recorder.Files{Name: "elsewhere", Open: func(vfs.FS) (kv.Store, error) { return reference.Files().Open(own) }}
+}
+
+// unsyncing fails every sync, and so promises something only of a kill.
+type unsyncing struct{ kv.Store }
+
+func (u unsyncing) Put(key string, value []byte, sync bool) error {
+	if sync {
+		return syscall.EAGAIN
+	}
+	return u.Store.Put(key, value, false)
+}
+func (unsyncing) Delete(string, bool) error { return syscall.EAGAIN }
+func (unsyncing) Sync() error               { return syscall.EIO }
+
 // unfilled answers reads without touching their buffers.
 type unfilled struct{ block.Store }
 
@@ -119,7 +151,16 @@ func targets() []recorder.Target {
 	lazy := reference.Blockstore()
 	lazy.Name, lazy.Open = "unfilled", func(env block.Env) block.Store { return unfilled{reference.Blockstore().Open(env)} }
 	return []recorder.Target{
-		reference.Blockstore(), reference.Files(), reference.Log(), forgetful(), touchy(), lazy,
+		reference.Blockstore(), reference.Files(), reference.Log(), forgetful(), touchy(), deaf(), elsewhere(), lazy,
+		recorder.Files{Name: "unsyncing", Floors: histories.Floors{Kill: histories.Acked}, Open: func(fsys vfs.FS) (kv.Store, error) {
+			store, err := reference.Log().Open(fsys)
+			return unsyncing{store}, err
+		}},
+		blockVice("killed", func(*misbehaving, block.Op) {
+			process, _ := os.FindProcess(os.Getpid())
+			_ = process.Kill()
+			select {}
+		}),
 		blockVice("panic", func(*misbehaving, block.Op) { panic("out of order \x1b[31m") }),
 		blockVice("exit", func(*misbehaving, block.Op) { os.Exit(0) }),
 		blockVice("goexit", func(*misbehaving, block.Op) { runtime.Goexit() }),

@@ -120,10 +120,29 @@ func TestADeadWorkerLosesNoEventAndIsReplaced(t *testing.T) {
 	}
 }
 
-func TestALatePanicOverAnInjectedErrorIsExcused(t *testing.T) {
+// The panic is no finding, but nobody can read what the store left.
+func TestALatePanicOverAnInjectedErrorIsInconclusive(t *testing.T) {
 	u := newUser(t)
 	u.wantText(u.record(0, "--target", "touchy", "--seeds", "1-8", "--p-fault", "10", "--p-recovery-cut", "80", "-o", "out"), "abort died: panic: input/output error")
-	u.check(checker.OK, "out")
+	u.wantText(u.check(checker.Inconclusive, "out"), "what it left was never read", "--exec")
+}
+
+func TestReadErrorsReachPastTheFirstReadOfARecovery(t *testing.T) {
+	u := newUser(t)
+	u.record(0, "--target", "deaf", "--seeds", "1-8", "--faults", "read", "--p-fault", "10", "-o", "out")
+	u.wantText(u.check(checker.Violated, "out"), "fault: read second")
+}
+
+func TestAStoreThatIgnoresItsFilesystemIsRefused(t *testing.T) {
+	u := newUser(t)
+	u.wantText(u.record(2, "--target", "elsewhere", "--seed", "1", "-o", "out"), "never wrote to the device or filesystem")
+	u.check(checker.Inconclusive, "out")
+}
+
+func TestSurvivingKillsProvesNothingOfPowerCuts(t *testing.T) {
+	u := newUser(t)
+	u.record(0, "--target", "unsyncing", "--seeds", "1-3", "-o", "out")
+	u.wantText(u.check(checker.Inconclusive, "out"), "power cuts but never read a promised change back")
 }
 
 func TestAReadThatFillsNothingCannotPass(t *testing.T) {
@@ -216,6 +235,7 @@ func TestWrongUsage(t *testing.T) {
 		"--replay file --steps 5":      "from the history's header",
 		"--replay file":                "file: ",
 		"--shrink missing":             "missing: ",
+		"-o --swarm":                   "looks like a flag",
 		"--output=":                    "not empty",
 		"-o file/sub":                  "file",
 		"out":                          "unexpected argument",

@@ -1,8 +1,6 @@
 package search
 
 import (
-	"slices"
-
 	"github.com/powercut/powercut/checker/internal/model"
 	"github.com/powercut/powercut/histories"
 )
@@ -12,13 +10,16 @@ type Tally struct {
 	Reads, ReadBytes uint64
 	// Survivals counts the reads that returned bytes which an outage had to leave.
 	Survivals uint64
-	Windows   uint64
+	// PowerSurvivals counts those that returned bytes which a power cut had to leave.
+	PowerSurvivals uint64
+	Windows        uint64
 }
 
 // promises is a rough account of what an object's outages put to the test. It
 // feeds the tally and the explanation, never the verdict.
 type promises struct {
-	guarded uint64 // the newest change that the last outage had to leave, in every state
+	guarded          uint64 // the newest change that the last outage had to leave, in every state
+	guardedFromPower uint64 // the same, of the last power cut
 	// unverified is the outage to blame, until a read has been explained.
 	unverified *model.Outage
 	down       bool // the last thing that happened was an outage
@@ -36,7 +37,11 @@ func (p *promises) count(op *model.Op, tally *Tally) {
 	}
 }
 
+// goDown takes in an outage, once guarded is up to date.
 func (p *promises) goDown(outage *model.Outage) {
+	if outage.Kind == histories.Power {
+		p.guardedFromPower = p.guarded
+	}
 	if !p.down || outage.Kind == histories.Power && p.unverified.Kind != histories.Power {
 		p.unverified = outage
 	}
@@ -49,7 +54,16 @@ func (p *promises) countRead(read *model.Op, tally *Tally) {
 		return
 	}
 	tally.ReadBytes += read.Data[len(read.Data)-1].End - read.Offset
-	if slices.ContainsFunc(read.Data, func(e model.Extent) bool { return e.Seq != 0 && e.Seq <= p.guarded }) {
+	oldest := uint64(model.Never)
+	for _, e := range read.Data {
+		if e.Seq != 0 {
+			oldest = min(oldest, e.Seq)
+		}
+	}
+	if oldest <= max(p.guarded, p.guardedFromPower) {
 		tally.Survivals++
+	}
+	if oldest <= p.guardedFromPower {
+		tally.PowerSurvivals++
 	}
 }

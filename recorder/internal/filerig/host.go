@@ -9,8 +9,8 @@ import (
 // Host runs a key-value store, in this process or in another.
 type Host interface {
 	// Start prepares an instance of the store on a filesystem. Its error is the
-	// host's own.
-	Start(*faultfs.FS) (Instance, error)
+	// host's own. afterFault says that the last instance met an injected error.
+	Start(fsys *faultfs.FS, afterFault bool) (Instance, error)
 	// Killable reports whether Instance.Kill really stops an instance. If not, it
 	// runs down on the old filesystem while its successor gets a copy.
 	Killable() bool
@@ -34,7 +34,7 @@ type Instance interface {
 type InProcess kv.Opener
 
 // Start returns an instance that is yet to be opened.
-func (h InProcess) Start(fsys *faultfs.FS) (Instance, error) {
+func (h InProcess) Start(fsys *faultfs.FS, _ bool) (Instance, error) {
 	return &local{open: kv.Opener(h), fsys: fsys}, nil
 }
 

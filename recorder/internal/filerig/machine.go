@@ -54,9 +54,11 @@ type Machine struct {
 	owed   int           // opens, operations and closes that have not returned
 	waited time.Duration // for the store, since it last returned from one
 	armed  workload.Faults
-	read   bool // the store has answered a read
-	calls  uint64
-	leaked bool
+	spared int // reads that go through before an armed one fails
+	// faulted is set if the last life to end met an injected error.
+	faulted bool
+	calls   uint64
+	leaked  bool
 }
 
 // New returns a machine with an empty filesystem.
@@ -90,7 +92,7 @@ func (m *Machine) abort(reason histories.AbortReason, detail string) {
 
 // Boot opens the store on what the last outage left.
 func (m *Machine) Boot() {
-	instance, err := m.cfg.Host.Start(m.fsys)
+	instance, err := m.cfg.Host.Start(m.fsys, m.faulted)
 	if err != nil {
 		m.observer.Broke(err)
 		return
@@ -123,7 +125,6 @@ func (m *Machine) Submit(r *drive.Request) {
 	m.call(histories.Died, "", func(l *life) (func(), error) {
 		reply, err := l.Do(request)
 		return func() {
-			m.read = m.read || r.Op == histories.Read
 			m.observer.Complete(r, drive.Answer{Status: reply.Status, Detail: reply.Detail, Data: reply.Value})
 		}, err
 	})
@@ -168,25 +169,33 @@ func (m *Machine) hear() (heard bool) {
 	}
 }
 
+// wait waits for news. It counts time in slices, so that however long record itself
+// is suspended, the store is charged for one.
 func (m *Machine) wait() {
-	var timeout <-chan time.Time
-	if m.cfg.Timeout > 0 {
-		timeout = time.After(m.cfg.Timeout - m.waited)
-	}
-	start := time.Now()
-	select {
-	case news := <-m.life.news:
-		m.waited += time.Since(start)
-		news()
-	case <-timeout:
-		state := m.life.Output()
-		if !m.cfg.Host.Killable() {
-			state = stack.All()
+	slice := m.cfg.Timeout / 10
+	for slice == 0 || m.waited < m.cfg.Timeout {
+		var tick <-chan time.Time
+		if slice > 0 {
+			tick = time.After(slice)
 		}
-		m.observer.Stalled(fmt.Sprintf("within %v (--timeout)", m.cfg.Timeout), state)
-	case <-m.ctx.Done():
-		m.observer.Broke(context.Cause(m.ctx))
+		start := time.Now()
+		select {
+		case news := <-m.life.news:
+			m.waited += min(time.Since(start), slice)
+			news()
+			return
+		case <-tick:
+			m.waited += slice
+		case <-m.ctx.Done():
+			m.observer.Broke(context.Cause(m.ctx))
+			return
+		}
 	}
+	state := m.life.Output()
+	if !m.cfg.Host.Killable() {
+		state = stack.All()
+	}
+	m.observer.Stalled(fmt.Sprintf("within %v (--timeout)", m.cfg.Timeout), state)
 }
 
 // release lets a held call go, failing it if an error of its kind is armed.
@@ -217,14 +226,14 @@ func (m *Machine) faultFor(call faultfs.Call) faultfs.Fault {
 		kind, fault = workload.DiskFull, faultfs.Fault{Err: syscall.ENOSPC, Keep: m.dice.IntN(max(1, int(call.Length)))}
 	case call.Op == faultfs.OpWrite:
 		kind = workload.FailWrite
+	case call.Op == faultfs.OpRead && m.spared > 0:
+		m.spared--
 	case call.Op == faultfs.OpRead:
 		kind = workload.FailRead
 	case isSync(call.Op):
 		kind = workload.FailSync
 	}
-	// A store in this process may answer an error by taking the process down. Were
-	// that before any read, a correct store's history would be inconclusive.
-	if m.armed&kind == 0 || !m.read && !m.cfg.Host.Killable() {
+	if m.armed&kind == 0 {
 		return faultfs.Fault{}
 	}
 	m.arm(m.armed &^ kind)
@@ -238,8 +247,14 @@ func (m *Machine) arm(faults workload.Faults) {
 	}
 }
 
-// Inject fails the next call of a kind.
-func (m *Machine) Inject(fault workload.Faults) { m.arm(m.armed | fault) }
+// Inject fails the next call of a kind, or one of the next few reads: reads are held
+// only while one is to fail, so no step could come between two of a recovery.
+func (m *Machine) Inject(fault workload.Faults) {
+	if fault&^m.armed&workload.FailRead != 0 {
+		m.spared = m.dice.IntN(1 << m.dice.IntN(6))
+	}
+	m.arm(m.armed | fault)
+}
 
 // Heal calls off the errors that were not delivered.
 func (m *Machine) Heal() { m.arm(0) }
@@ -291,6 +306,7 @@ func (m *Machine) end() {
 	if !m.life.runDown(runDownGrace) || m.life.faulted && !m.cfg.Host.Killable() && !m.life.outwait(runDownGrace) {
 		m.leaked = true
 	}
+	m.faulted = m.life.faulted
 	m.life, m.held, m.owed, m.waited = nil, nil, 0, 0
 }
 

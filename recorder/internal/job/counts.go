@@ -23,6 +23,10 @@ type tally struct {
 	Counts
 	reads   map[uint64]bool // in flight
 	outages []uint64        // their positions
+
+	faulted, changed bool // since the last outage
+	recalled         bool // a read has returned data from before an outage
+	ended            bool
 }
 
 func (t *tally) add(e *histories.Event) {
@@ -35,12 +39,14 @@ func (t *tally) add(e *histories.Event) {
 		delete(t.reads, e.ID)
 		if read && (e.Status == histories.OK || e.Status == histories.NotFound) {
 			t.Reads++
+			t.recalled = t.recalled || len(e.Data) > 0 && !t.changed
 		} else if e.Status == histories.Refused {
 			t.Refused++
 		}
 	case histories.Outage:
 		clear(t.reads)
 		t.outages, t.Abort = append(t.outages, t.Events), ""
+		t.faulted, t.changed = false, false
 		switch e.Kind {
 		case histories.Power:
 			t.Crashes++
@@ -51,6 +57,9 @@ func (t *tally) add(e *histories.Event) {
 		}
 	case histories.Fault:
 		t.Faults++
+		t.faulted = true
+	case histories.End:
+		t.ended = true
 	case histories.Abort:
 		headline, _, _ := strings.Cut(e.Detail, "\n")
 		t.Abort = fmt.Sprintf("%v: %.300s", e.Reason, histories.Printable(headline))
@@ -61,6 +70,7 @@ func (t *tally) invoked(e *histories.Event) {
 	switch e.Op {
 	case histories.Write, histories.Put:
 		t.Writes++
+		t.changed = true
 	case histories.Delete:
 		t.Deletes++
 	case histories.Sync:

@@ -123,6 +123,9 @@ func (l Local) Run(ctx context.Context, job Job, listener Listener) (Result, err
 	if err == nil {
 		err = errors.Join(out.writer.Close(), out.file.Close())
 	}
+	if err == nil && out.recalled && out.DeviceCalls == 0 {
+		err = errors.New("the store gave data back after an outage, but never wrote to the device or filesystem that it was given: it must keep everything there")
+	}
 	if err == nil && evidence != nil {
 		err = l.saveEvidence(job, evidence, out.outages)
 	}

@@ -57,21 +57,42 @@ func (o *output) Write(e *histories.Event) error {
 
 // Salvage ends the history of a job whose process died, given the last tail that
 // it mirrored. Every event up to the death is kept, and an abort follows them.
+//
+// After an injected error the death is no finding, but what the store left has gone
+// with the process, unread. Such a history gets no end, and so cannot pass.
 func Salvage(path string, tail histories.Tail, detail string) (Result, error) {
-	if err := appendEvents(path, tail, histories.Event{Type: histories.Abort, Reason: histories.Died, Detail: detail}, histories.Event{Type: histories.End}); err != nil {
-		return Result{}, err
-	}
-	file, err := histories.Open(path)
+	t, err := tallyAfter(path, tail)
 	if err != nil {
 		return Result{}, err
 	}
+	if t.ended {
+		return Result{}, fmt.Errorf("the process died after its run had ended: %s", detail)
+	}
+	last := []histories.Event{{Type: histories.Abort, Reason: histories.Died, Detail: detail}}
+	if !t.faulted {
+		last = append(last, histories.Event{Type: histories.End})
+	}
+	for i := range last {
+		t.add(&last[i])
+	}
+	return Result{Counts: t.Counts, Tainted: true}, appendEvents(path, tail, last...)
+}
+
+// tallyAfter puts the tail in its place in a history, and counts all the events.
+func tallyAfter(path string, tail histories.Tail) (t tally, err error) {
+	if err := appendEvents(path, tail); err != nil {
+		return t, err
+	}
+	file, err := histories.Open(path)
+	if err != nil {
+		return t, err
+	}
 	defer file.Close()
-	var t tally
 	for e := new(histories.Event); ; t.add(e) {
 		if err := file.Next(e); errors.Is(err, io.EOF) {
-			return Result{Counts: t.Counts, Tainted: true}, nil
+			return t, nil
 		} else if err != nil {
-			return Result{}, fmt.Errorf("the process died after its run had ended (%w): %s", err, detail)
+			return t, err
 		}
 	}
 }

@@ -33,9 +33,10 @@ func NewHost(command, scratch string) *Host {
 //
 // A power cut gives a new filesystem, and the new mount has none of the pages
 // that the kernel cached for the old. A kill gives the same one, whose mount and
-// page cache stay.
-func (h *Host) Start(fsys *faultfs.FS) (filerig.Instance, error) {
-	if h.mounted == fsys {
+// page cache stay, except after a fault: the kernel keeps the bytes of a failed write
+// as a clean page, which the next instance would take for the file's own.
+func (h *Host) Start(fsys *faultfs.FS, afterFault bool) (filerig.Instance, error) {
+	if h.mounted == fsys && !afterFault {
 		if err := h.last.reaped(); err != nil {
 			return nil, err
 		}

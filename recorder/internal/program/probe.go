@@ -21,7 +21,7 @@ func Probe(ctx context.Context, command, scratch string, timeout time.Duration) 
 		return fmt.Errorf("--exec needs FUSE: %w", err)
 	}
 	host, fsys := NewHost(command, scratch), faultfs.New()
-	instance, err := host.Start(fsys)
+	instance, err := host.Start(fsys, false)
 	if err != nil {
 		return err
 	}

@@ -14,12 +14,14 @@ import (
 	"github.com/powercut/powercut/recorder/internal/job"
 )
 
-// Latest is the link to the newest sweep that was given no folder.
-var Latest = filepath.Join("runs", "latest")
+// Runs holds the runs that were given no folder.
+const Runs = "runs"
 
-// NewFolder makes a new folder beside [Latest], named for the time.
-func NewFolder() (string, error) {
-	runs := filepath.Dir(Latest)
+// Latest is the link to the newest sweep among them.
+var Latest = filepath.Join(Runs, "latest")
+
+// NewFolder makes a new folder in runs, named for the time.
+func NewFolder(runs string) (string, error) {
 	if err := os.MkdirAll(runs, 0o777); err != nil {
 		return "", err
 	}

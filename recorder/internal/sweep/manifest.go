@@ -49,12 +49,13 @@ func (s *Sweep) writeManifest(seeds []uint64) (*manifest, error) {
 	}
 }
 
-// claim writes the plan under m.path, unless the same plan is there, finished or not.
+// claim writes the plan under m.path, which must be free or hold the same plan. A
+// finished one is opened again: this run may be of a store that has changed.
 func (m *manifest) claim(plan []byte) error {
 	var existing histories.Manifest
 	if text, err := os.ReadFile(m.path); err == nil && json.Unmarshal(text, &existing) == nil {
 		if existing.Unfinished = true; reflect.DeepEqual(existing, m.Manifest) {
-			return nil
+			return atomicfile.Replace(m.path, plan)
 		}
 	}
 	return atomicfile.Write(m.path, plan)

@@ -36,7 +36,7 @@ func (b *Buffer) Reset() {
 	b.text = b.text[:0]
 }
 
-var goCrash = regexp.MustCompile(`(?m)^(panic: |fatal error: )`)
+var goCrash = regexp.MustCompile(`(?m)^(panic: |fatal error: |WARNING: DATA RACE)`)
 
 // LastWords returns the line that is likeliest to say why the process ended: the
 // first of a Go crash report, or else the last of all.

@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/powercut/powercut/fakedev/fusefs"
@@ -60,7 +61,8 @@ func (r *Remote) start() error {
 	}
 	ctx, stop := context.WithCancel(context.Background())
 	cmd := exec.CommandContext(ctx, self, r.launch.Args...)
-	cmd.Env = append(append(os.Environ(), r.launch.Env...), scratchVariable+"="+r.scratch)
+	// In a build with the race detector, a race ends the seed that it shows in.
+	cmd.Env = append(append(os.Environ(), r.launch.Env...), scratchVariable+"="+r.scratch, "GORACE=halt_on_error=1 "+os.Getenv("GORACE"))
 	cmd.Stderr, cmd.WaitDelay = &r.output, exitGrace
 	orders, inErr := cmd.StdinPipe()
 	stdout, outErr := cmd.StdoutPipe()
@@ -79,8 +81,8 @@ func (r *Remote) start() error {
 // retire ends the worker, and returns how it ended.
 func (r *Remote) retire() *os.ProcessState {
 	r.stop()
-	_, _ = io.Copy(io.Discard, r.lines) // so that it cannot block on its last words
-	_ = r.cmd.Wait()                    // ProcessState has the outcome
+	_, _ = io.Copy(&r.output, r.lines) // so that it cannot block on its last words
+	_ = r.cmd.Wait()                   // ProcessState has the outcome
 	state := r.cmd.ProcessState
 	r.cmd = nil
 	if !state.Success() {
@@ -114,6 +116,9 @@ func (r *Remote) Run(ctx context.Context, j job.Job, listener job.Listener) (job
 	case alive:
 		return job.Result{}, errors.New(m.Error)
 	}
+	if status, ok := state.Sys().(syscall.WaitStatus); ok && status.Signaled() && status.Signal() == syscall.SIGKILL {
+		return job.Result{}, errors.New("a worker process was killed from outside; did the machine run out of memory?")
+	}
 	detail := strings.TrimSpace(fmt.Sprintf("%s\nthe process ended with %v", r.output.Excerpt(), state))
 	if r.spool.tail().Offset == 0 || j.Spec.Exec != "" { // no store was running in it
 		return job.Result{}, fmt.Errorf("a worker process failed:\n%s", detail)
@@ -142,10 +147,13 @@ func (r *Remote) listen(listener job.Listener) (last message, alive bool) {
 	}
 }
 
-// Close ends the worker and removes its scratch folder.
-func (r *Remote) Close() error {
+// Close ends the worker and removes its scratch folder. A worker that is a test
+// binary exits with a failure if the store's adapter has failed the test.
+func (r *Remote) Close() (err error) {
 	if r.cmd != nil {
-		r.retire()
+		if state := r.retire(); !state.Success() {
+			err = fmt.Errorf("a worker process ended with %v:\n%s", state, r.output.Excerpt())
+		}
 	}
-	return errors.Join(r.spool.close(), os.RemoveAll(r.scratch))
+	return errors.Join(err, r.spool.close(), os.RemoveAll(r.scratch))
 }

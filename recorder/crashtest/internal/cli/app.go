@@ -23,6 +23,8 @@ type App struct {
 	Stores job.Stores
 	Random int // how many random seeds a sweep has by default
 	Launch worker.Launch
+	// Subfolders gives each sweep a new folder inside that of -o.
+	Subfolders bool
 	// Replay gives [histories.Origin.Replay], for a store with that command or none.
 	Replay         func(exec string) []string
 	Stdout, Stderr io.Writer

@@ -145,8 +145,11 @@ func (o *options) given(flag string) bool { return o.set.Changed(flag) }
 
 func (o *options) check() error {
 	for _, flag := range []string{"output", "target", "exec", "replay", "shrink"} {
-		if o.given(flag) && o.set.Lookup(flag).Value.String() == "" {
+		// Either is most likely a shell variable that was not set.
+		if value := o.set.Lookup(flag).Value.String(); o.given(flag) && value == "" {
 			return fmt.Errorf("--%s needs a value that is not empty", flag)
+		} else if strings.HasPrefix(value, "-") {
+			return fmt.Errorf("--%s needs a value, and %q looks like a flag", flag, value)
 		}
 	}
 	for _, pair := range [][2]string{

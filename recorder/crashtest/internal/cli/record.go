@@ -31,12 +31,14 @@ func (a *App) record(ctx context.Context, o *options) (string, error) {
 		s.Jobs = 1
 	}
 	if s.Dir == "" {
-		if s.Dir, err = sweep.NewFolder(); err == nil {
+		if s.Dir, err = sweep.NewFolder(sweep.Runs); err == nil {
 			err = sweep.LinkLatest(s.Dir)
 		}
-		if err != nil {
-			return "", fmt.Errorf("cannot make the run's folder (-o names another): %w", err)
-		}
+	} else if a.Subfolders {
+		s.Dir, err = sweep.NewFolder(s.Dir)
+	}
+	if err != nil {
+		return "", fmt.Errorf("cannot make the run's folder (-o names another): %w", err)
 	}
 
 	var bar progress

@@ -51,7 +51,7 @@ func (a *App) prepare(ctx context.Context, path string, o *options) (r rerun, er
 		return r, err
 	}
 	if r.dir = o.dir; r.dir == "" {
-		r.dir, err = sweep.NewFolder()
+		r.dir, err = sweep.NewFolder(sweep.Runs)
 	} else {
 		err = os.MkdirAll(r.dir, 0o777)
 	}
