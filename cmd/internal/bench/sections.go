@@ -77,8 +77,8 @@ func (b *bench) features() {
 		plain, swarm := record(48, 10000, ""), record(48, 10000, "--swarm")
 		record(48, 2000, "--target files")
 		log := record(48, 2000, "--target log")
-		// bbolt has a bug in creating its file, so it runs where nothing interrupts that.
-		bbolt := record(8, 2000, "--exec ./bbolt --commit immediate --fs ext4 --p-recovery-cut 0")
+		// These flags keep clear of bbolt's own bugs, which would cut runs short.
+		bbolt := record(8, 2000, "--exec ./bbolt --commit immediate --fs ext4 --p-recovery-cut 0 --p-kill 0")
 		if times == 1 {
 			cutsPerSecond = float64(bbolt.powerCuts) / bbolt.wall.Seconds()
 		}
@@ -103,7 +103,7 @@ func (b *bench) features() {
 		history := filepath.Join(one.dir, fmt.Sprintf("seed-%d.msgpack", b.firstSeed))
 		row("record --shrink", one, b.measure(b.command(nil, b.record, "--shrink", history, "-o", b.folder())))
 	}
-	fmt.Printf("\nbbolt goes through %.0f power cuts a second, besides its kills and restarts.\n", cutsPerSecond)
+	fmt.Printf("\nbbolt goes through %.0f power cuts a second, besides its restarts.\n", cutsPerSecond)
 }
 
 func (b *bench) asJSONLines(dir string) string {
