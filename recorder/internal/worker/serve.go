@@ -13,7 +13,6 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"runtime"
 	"runtime/debug"
 	"syscall"
 
@@ -60,9 +59,12 @@ func Serve(stores job.Stores, judge job.Judge) error {
 		return err
 	}
 	debug.SetMaxStack(maxStack)
-	// With one thread, the blocking read of the next order would hold up each job
-	// until the runtime noticed, which can take 10 ms.
-	runtime.GOMAXPROCS(max(2, runtime.GOMAXPROCS(0)))
+	// A job runs on one thread. A blocking read of the next order would keep that
+	// thread until the runtime noticed, which takes 10 ms, and now and then a minute.
+	if err := syscall.SetNonblock(syscall.Stdin, true); err != nil {
+		return err
+	}
+	stdin := os.NewFile(uintptr(syscall.Stdin), "orders") // so that it waits in the poller
 	out := os.Stdout
 	os.Stdout = os.Stderr
 	send := func(m message) {
@@ -77,7 +79,7 @@ func Serve(stores job.Stores, judge job.Judge) error {
 	orders := make(chan order)
 	go func() {
 		defer close(orders)
-		for in := json.NewDecoder(os.Stdin); ; {
+		for in := json.NewDecoder(stdin); ; {
 			var o order
 			if err := in.Decode(&o); err != nil {
 				cancel(err)
