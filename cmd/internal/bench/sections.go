@@ -32,24 +32,30 @@ func (b *bench) baseline() time.Duration {
 
 // sweep measures the headline: record plus check of default seeds.
 func (b *bench) sweep() {
-	const seeds = 480
 	baseline := b.baseline()
 	b.heading("Record plus check, 480 default seeds", "Wall", "CPU a seed", "of it check", "Against the baseline", "Memory", "Bytes an event")
-	var walls []time.Duration
-	for _, cores := range []int{1, runtime.NumCPU()} {
-		record, check := b.record, b.check
-		if cores == 1 { // -j 1 alone would still let the parent and the collector use another core
-			b.record, b.check = b.onOneCore(record), b.onOneCore(check)
-		}
-		r := b.recordSeeds(seeds)
-		c := b.checkOK(r.dir)
-		b.record, b.check = record, check
-		total := r.plus(c)
-		walls = append(walls, total.wall)
-		b.row(fmt.Sprint("cores: ", cores), per(total.wall, 1), per(total.cpu, seeds), per(c.cpu, seeds),
-			fmt.Sprintf("%.1fx", float64(baseline*seeds)/float64(total.cpu)), total.memory(), fmt.Sprintf("%.1f", float64(r.bytes)/float64(r.events)))
+	var speedUps []float64
+	for range 5 { // one core and all take turns, since a shared machine's speed drifts
+		one, all := b.sweepOn(1, baseline), b.sweepOn(runtime.NumCPU(), baseline)
+		speedUps = append(speedUps, float64(one)/float64(all))
 	}
-	fmt.Printf("\nAll cores are %.2fx as fast as one.\n", float64(walls[0])/float64(walls[1]))
+	fmt.Printf("\nAll cores are a median of %.2fx as fast as one.\n", median(speedUps))
+}
+
+// sweepOn prints a row of the sweep's table, and returns the time that it took.
+func (b *bench) sweepOn(cores int, baseline time.Duration) time.Duration {
+	const seeds = 480
+	record, check := b.record, b.check
+	if cores == 1 { // -j 1 alone would still let the parent and the collector use another core
+		b.record, b.check = b.onOneCore(record), b.onOneCore(check)
+	}
+	r := b.recordSeeds(seeds)
+	c := b.checkOK(r.dir)
+	b.record, b.check = record, check
+	total := r.plus(c)
+	b.row(fmt.Sprint("cores: ", cores), per(total.wall, 1), per(total.cpu, seeds), per(c.cpu, seeds),
+		fmt.Sprintf("%.1fx", float64(baseline*seeds)/float64(total.cpu)), total.memory(), fmt.Sprintf("%.1f", float64(r.bytes)/float64(r.events)))
+	return total.wall
 }
 
 // onOneCore returns a script that runs a program on the first core alone.
