@@ -34,7 +34,7 @@ func (s *slots) transfer(key string, do func([]byte, int64) (int, error), slot [
 	defer s.mu.Unlock()
 	n, _ := strconv.ParseInt(key[1:], 10, 64)
 	if _, err := do(slot, n*4096); err != nil && !errors.Is(err, io.EOF) {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 }
 
