@@ -27,8 +27,8 @@ type Limits struct {
 	WindowOps int // operations that join one window
 	Nodes     int // states that one window may visit
 	States    int // states that are carried from one operation to the next
-	Presume   int // states in a window, or 16 times those carried, past which the search presumes
 	Overruns  int // times that an object may pass those two before it is given up
+	Presume   int // states in a window, or 16 times those carried, past which the search presumes
 	Extents   int // in a version: each write copies them all
 	// Plain is the number of states, and of versions in a chain, up to which none is
 	// merged or hidden outside a window. They make for fuller explanations.
@@ -39,7 +39,7 @@ type Limits struct {
 }
 
 // DefaultLimits are the limits that docs/model.md states.
-var DefaultLimits = Limits{WindowOps: 64, Nodes: 1 << 17, States: 1 << 12, Presume: 1 << 12, Overruns: 8, Extents: 1 << 12, Plain: 24, Spare: 16}
+var DefaultLimits = Limits{WindowOps: 64, Nodes: 1 << 17, States: 1 << 12, Overruns: 8, Presume: 1 << 12, Extents: 1 << 12, Plain: 24, Spare: 16}
 
 // Env is what the objects of one history share.
 type Env struct {

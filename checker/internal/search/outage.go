@@ -37,11 +37,11 @@ func (o *Object) survive(outage *model.Op) {
 			switch {
 			case selective && i > floor && !v.Deleted() && !revivable(v, outage.Call):
 				// A survivor that nothing later needs explains no more than the one below it.
-			case selective && absentAbove && v.Absent():
+			case absentAbove && v.Absent():
 				outdone.add(node{State: state.Survive(outage, i), doomed: aboveDoomed})
 			default:
 				next = append(next, node{State: state.Survive(outage, i), doomed: doomed})
-				if v.Absent() {
+				if selective && v.Absent() {
 					absentAbove, aboveDoomed = true, doomed
 				}
 			}
