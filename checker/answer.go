@@ -64,7 +64,9 @@ type candidate struct {
 func newWrongAnswer(rules *model.Rules, obj uint64, failure *search.Failure) *wrongAnswer {
 	a := &wrongAnswer{Failure: *failure, rules: rules, obj: obj, runs: mergeRuns(failure.Op.Garbled)}
 	read := a.Op
-	if read.Garbled == nil {
+	if read.Ambiguous() {
+		a.runs = read.Short.Runs(obj, read.Offset)
+	} else if read.Garbled == nil {
 		a.runs = read.Data.Runs(obj, read.Offset)
 	}
 	for _, v := range a.Candidates {
@@ -181,6 +183,9 @@ func (a *wrongAnswer) newestBefore(change *model.Op) uint64 {
 func (a *wrongAnswer) impossible() bool {
 	read := a.Op
 	newest := read.Data.Newest()
+	if read.Ambiguous() {
+		return false
+	}
 	if read.Garbled != nil || newest > read.LastSeq ||
 		a.OnlyPuts && len(read.Data) > 1 || newest == 0 && (read.Length == 0 || a.OnlyPuts && len(read.Data) > 0) {
 		return true
@@ -228,6 +233,8 @@ func (a *wrongAnswer) returned() string {
 	switch newest := read.Data.Newest(); {
 	case !read.Found:
 		return string(histories.NotFound)
+	case read.Ambiguous():
+		return read.Short.String()
 	case read.Version != 0 && newest != 0:
 		return fmt.Sprintf("version %d, with bytes up to seq %d", read.Version, newest)
 	case read.Version != 0:

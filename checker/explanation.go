@@ -7,6 +7,8 @@ import "github.com/powercut/powercut/histories"
 type Explanation struct {
 	// Summary says what happened, in a sentence or two.
 	Summary string `json:"summary"`
+	// Key is the object's key in the store, unless that is plain from its number.
+	Key string `json:"key,omitempty"`
 	// Story is the events that matter, in order: the change, what guaranteed it,
 	// the outage and the read. It takes a second pass, so only [CheckFile] has it.
 	Story []Step `json:"story,omitempty"`

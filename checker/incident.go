@@ -24,6 +24,7 @@ var aborts = map[histories.AbortReason]struct {
 	histories.Hang:         {Hang, "The store stopped answering"},
 	histories.NotIdle:      {NotIdle, "The store kept its disk busy with no operation in flight"},
 	histories.DeviceMisuse: {DeviceMisuse, "The store misused its device"},
+	histories.Unavailable:  {Unavailable, "The store stopped working"},
 }
 
 var outageNames = [...]string{histories.Power: "power cut", histories.Kill: "kill", histories.Restart: "clean restart"}

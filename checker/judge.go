@@ -48,6 +48,7 @@ type object struct {
 	search.Object
 	id       uint64
 	lastSeq  uint64
+	puts     model.OddPuts
 	uptime   *uptime // the last one that the search has been told of
 	behind   bool    // it is among the laggards
 	reported bool    // its failure is among the findings
@@ -151,6 +152,7 @@ func (j *judge) invoke(e *histories.Event) {
 		c.placed = j.place(e.Obj, op)
 		if e.Op.IsChange() {
 			c.object.lastSeq = e.Seq
+			c.object.puts.Note(e)
 		}
 	}
 }
@@ -213,8 +215,7 @@ func (j *judge) answer(read placed, e *histories.Event) {
 	read.end(model.Done, j.at)
 	if op := read.op; e.Status == histories.OK {
 		op.Found, op.Version, op.Bitmap = true, e.Version, e.Bitmap
-		var ok bool
-		if op.Data, ok = op.Data.FromRuns(e.Data, read.object.id, op.Offset); !ok {
+		if !op.SetData(e.Data, read.object.id, read.object.puts) {
 			op.Garbled = cloneRuns(e.Data)
 		}
 	}

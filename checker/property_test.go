@@ -67,6 +67,9 @@ func TestAgreesWithNaiveSearch(t *testing.T) {
 		r := rand.New(rand.NewPCG(seed, 0))
 		w := randomWorkload(r)
 		w.Lie = pick(r, 0, 0.1, 0.25, 0.4)
+		if w.Weights[histories.Write] == 0 && seed%2 == 0 {
+			w.OddLength = 0.8
+		}
 		h := collect(t, literal.NewStore(seed, w))
 		want, decided := literal.FirstUnexplained(h.header, w.Granule, h.events, *maxWorlds)
 		if !decided {

@@ -20,6 +20,7 @@ const (
 	Hang           Rule = "hang"
 	NotIdle        Rule = "not-idle"
 	DeviceMisuse   Rule = "device-misuse"
+	Unavailable    Rule = "unavailable"
 )
 
 var promises = map[Rule]string{
@@ -37,6 +38,7 @@ var promises = map[Rule]string{
 	Hang:           "Every operation completes.",
 	NotIdle:        "The store's disk traffic stops once it has no more work.",
 	DeviceMisuse:   "The store sends its device only valid requests, and no overlapping writes at once.",
+	Unavailable:    "On an idle store whose device has reported no error, a change and a sync soon succeed.",
 }
 
 // Promise returns the sentence that the rule stands for.

@@ -19,6 +19,9 @@ func (v Violation) Text() string {
 	var b strings.Builder
 	e := &v.Explanation
 	fmt.Fprintf(&b, "%s: %s\n", v.Rule, e.Summary)
+	if e.Key != "" {
+		fmt.Fprintf(&b, "Key: %s\n", e.Key)
+	}
 	fmt.Fprintf(&b, "Promise: %s\n", v.Rule.Promise())
 	if len(e.Story) > 0 {
 		b.WriteString("What happened:\n")

@@ -102,7 +102,11 @@ func (j *judge) result(err error) Result {
 		r.Verdict, r.Reason, r.Stats = Unreadable, histories.Printable(err.Error()), Stats{}
 	case len(j.findings) > 0:
 		r.Verdict = Violated
+		naming := j.header.Origin().Naming
 		for _, f := range j.findings {
+			if naming != 0 && f.Obj != nil && *f.Obj < histories.MaxObjects {
+				f.Explanation.Key = naming.Keys(int(*f.Obj) + 1)[*f.Obj]
+			}
 			r.Violations = append(r.Violations, f.Violation)
 		}
 	case doubt != "":

@@ -19,7 +19,7 @@ import (
 // everyField uses each field of each type of event, at its extremes too.
 var (
 	everyFieldHeader = Header{
-		Commit: CommitImmediate, Writes: Instant, ObjectSize: 1 << 20,
+		Format: 1, Commit: CommitImmediate, Writes: Instant, ObjectSize: 1 << 20,
 		Floors: Floors{Power: Synced, Kill: Acked, Restart: Durable}, Run: json.RawMessage(`{"seed":7,"store":"é"}`),
 	}
 	everyField = []Event{
@@ -54,6 +54,26 @@ func TestRoundTrip(t *testing.T) {
 			if err != nil || !reflect.DeepEqual(h, everyFieldHeader) || !reflect.DeepEqual(got, events) {
 				t.Errorf("%s: %v, header %+v\n%s", enc.name, err, h, cmp.Diff(events, got))
 			}
+		}
+	}
+}
+
+func TestFormat2HasValuesOfAnyLength(t *testing.T) {
+	header := Header{Format: 2, Commit: CommitSync, Writes: Instant}
+	events := []Event{
+		{Type: Invoke, Op: Put, ID: 1, Seq: 1},
+		{Type: Invoke, Op: Put, ID: 2, Seq: 2, Length: 45},
+		{Type: Invoke, Op: Read, ID: 3},
+		{Type: Complete, ID: 3, Status: OK, Data: []Run{{Length: 45, Seq: 2}}},
+		{Type: Abort, Reason: Unavailable},
+	}
+	for _, enc := range encodings {
+		if h, got, err := enc.decode(enc.encode(t, header, events)); err != nil || h.Format != 2 || !reflect.DeepEqual(got, events) {
+			t.Errorf("%s: %v, header %+v\n%s", enc.name, err, h, cmp.Diff(events, got))
+		}
+		blocks := Header{Commit: CommitSync, Writes: Instant, ObjectSize: 64}
+		if _, _, err := enc.decode(enc.encode(t, blocks, []Event{events[1], {Type: Invoke, Op: Write, Seq: 3, Length: 32}})); err == nil {
+			t.Errorf("%s took a write over an odd put", enc.name)
 		}
 	}
 }

@@ -89,7 +89,7 @@ func sealed(t testing.TB, body []byte) []byte {
 func TestMalformedBlocks(t *testing.T) {
 	header := asMsgpack.encode(t, testHeader, nil)
 	for want, file := range map[string][]byte{
-		"format 2 is newer":        []byte(magic + "\x02anything"),
+		"format 3 is newer":        []byte(magic + "\x03anything"),
 		"not a powercut history":   []byte("PK\x03\x04"),
 		"bytes in a block":         slices.Concat(header, blockHead(int64(len(header)), 0, 1<<31)),
 		"unknown type or op 13":    sealed(t, []byte("\x92\x0d\x00")),
@@ -125,7 +125,7 @@ func TestUnreadableLines(t *testing.T) {
 		"line 1: not a history":           readLine,
 		"line 1: want one JSON object":    "[" + headerLine + "]",
 		"line 1: the line ends inside":    "{\n" + headerLine[1:],
-		"format 2 is newer":               `{"type":"header","commit":"future","format":2}`,
+		"format 3 is newer":               `{"type":"header","commit":"future","format":3}`,
 		`"format" is missing`:             `{"type":"header"}`,
 		`"writes" is missing`:             `{"type":"header","format":1,"commit":"sync"}`,
 		`unknown kind "powr"`:             `{"type":"header","format":1,"floors":{"powr":"synced"}}`,
@@ -140,6 +140,7 @@ func TestUnreadableLines(t *testing.T) {
 		`"type" is missing`:                `{"Type":"end"}`,
 		`"kind" is missing`:                `{"type":"outage"}`,
 		`unknown reason "bored"`:           `{"type":"abort","reason":"bored"}`,
+		"needs format 2":                   `{"type":"abort","reason":"unavailable"}`,
 		`"status" is missing`:              readLine + `{"type":"complete","id":1}`,
 		`"id" must be a whole number`:      invoke(`"op":"sync","id":-1`),
 		`not 18446744073709551616`:         invoke(`"op":"sync","id":18446744073709551616`),

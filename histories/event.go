@@ -55,6 +55,7 @@ const (
 	Hang                                // operations did not complete
 	NotIdle                             // the disk stayed busy before a clean restart
 	DeviceMisuse                        // a request broke the device's rules
+	Unavailable                         // left idle, the store still took no change, or no sync
 )
 
 // Status is a completion's outcome: [OK] or the name of an error.
@@ -79,6 +80,7 @@ type Entry struct {
 // Run is a stretch of the bytes that a read returned. With Raw set it is those
 // bytes, and Length is their count. Otherwise it is Length bytes of zeros when
 // Seq is 0, or else of that change's records, the first of them naming Offset.
+// From format 2 on, the last run of a read may end inside a record.
 type Run struct {
 	Length                    uint64
 	Seq, Version, Obj, Offset uint64
@@ -107,3 +109,7 @@ type Event struct {
 	Data   []Run  // the completion of a read
 	Detail string // free text from the store or the device
 }
+
+// IsOddPut reports whether the event puts a value that is empty or ends inside a
+// record. Format 1 has none.
+func (e *Event) IsOddPut() bool { return e.Op == Put && (e.Length == 0 || e.Length%RecordSize != 0) }

@@ -2,8 +2,9 @@ package histories
 
 import "encoding/json"
 
-// Format is the version of the history format that this package writes.
-const Format = 1
+// Format is the newest version of the history format. This package reads and
+// writes every version up to it.
+const Format = 2
 
 // Commit says when an acknowledged change counts as synced.
 type Commit uint8
@@ -42,6 +43,8 @@ type Floors struct {
 
 // Header opens a history with what the store promises.
 type Header struct {
+	// Format is the version that the history keeps to. For a writer, 0 is the newest.
+	Format     int
 	Commit     Commit
 	Writes     WriteStyle
 	ObjectSize uint64 // in bytes; needed where Write is used
@@ -57,6 +60,8 @@ type Origin struct {
 	Config string  `json:"config,omitempty"` // such as "17: journal, two-phase, sync, csum 16384"
 	Seed   *uint64 `json:"seed,omitempty"`
 	Build  string  `json:"build,omitempty"`
+	// Naming gives the keys that the objects had in the store.
+	Naming Naming `json:"naming,omitzero"`
 	// Replay is the command, a word an element, that runs the history again once
 	// the history's path is put in the place of [PathWord] within its words.
 	Replay []string `json:"replay,omitempty"`

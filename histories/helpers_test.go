@@ -9,7 +9,7 @@ import (
 	"testing"
 )
 
-var testHeader = Header{Commit: CommitSync, Writes: TwoPhase, ObjectSize: 128 << 10}
+var testHeader = Header{Format: Format, Commit: CommitSync, Writes: TwoPhase, ObjectSize: 128 << 10}
 
 // encoding is one of the two ways to store a history.
 type encoding struct {

@@ -121,12 +121,12 @@ func (d *jsonDecoder) header() (Header, error) {
 	if object.Get("type").Str != "header" {
 		return Header{}, errors.New(`not a history: the first line must have "type":"header"`)
 	}
-	if format := object.Get("format"); format.Exists() {
-		d.fail(checkFormat(d.number("format", format)))
-	} else {
-		d.fail(checkFormat(0))
+	var format uint64
+	if value := object.Get("format"); value.Exists() {
+		format = d.number("format", value)
 	}
-	var h Header
+	d.fail(checkFormat(format))
+	h := Header{Format: int(format)}
 	d.members("header", object, func(key string, value gjson.Result) {
 		switch key {
 		case "commit":

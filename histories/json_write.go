@@ -2,6 +2,7 @@ package histories
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/hex"
 	"encoding/json"
 	"io"
@@ -30,7 +31,7 @@ func NewJSONWriter(out io.Writer, h Header) (*JSONWriter, error) {
 		Writes     WriteStyle      `json:"writes"`
 		Floors     Floors          `json:"floors,omitzero"`
 		Run        json.RawMessage `json:"run,omitempty"`
-	}{"header", Format, h.ObjectSize, h.Commit, h.Writes, h.Floors, h.Run})
+	}{"header", cmp.Or(h.Format, Format), h.ObjectSize, h.Commit, h.Writes, h.Floors, h.Run})
 	if err != nil {
 		return nil, err
 	}
@@ -108,7 +109,7 @@ func (w *JSONWriter) invocation(e *Event) {
 	if e.Offset != 0 || e.Length != 0 && e.Op != Put {
 		w.number("offset", e.Offset)
 	}
-	if e.Length != 0 {
+	if e.Length != 0 || e.Op == Put {
 		w.number("length", e.Length)
 	}
 	w.version(e)

@@ -43,6 +43,8 @@ func (h *Header) check() error {
 		return err
 	}
 	switch {
+	case h.Format < 0 || h.Format > Format:
+		return fmt.Errorf("unknown format %d", h.Format)
 	case max(h.Floors.Power, h.Floors.Kill, h.Floors.Restart) > Acked:
 		return fmt.Errorf("unknown mark in the floors %s", h.Floors)
 	case h.ObjectSize > MaxObjectSize:
@@ -108,8 +110,8 @@ func (e *Event) checkCompletion() error {
 			raw += uint64(len(run.Raw))
 		case run.Seq == 0 && run.Version|run.Obj|run.Offset != 0:
 			return fmt.Errorf("run %d has records but no seq: write bytes that no change wrote as raw", i+1)
-		case run.Seq != 0 && run.Length%RecordSize != 0:
-			return fmt.Errorf("run %d ends inside a record: write the last %d bytes as raw", i+1, run.Length%RecordSize)
+		case run.Seq != 0 && run.Length%RecordSize != 0 && i < len(e.Data)-1:
+			return endsInsideRecord(i, run)
 		}
 		total += run.Length
 	}
@@ -117,6 +119,10 @@ func (e *Event) checkCompletion() error {
 		return overLimit("raw bytes in a read", raw, maxRawBytes)
 	}
 	return nil
+}
+
+func endsInsideRecord(index int, run *Run) error {
+	return fmt.Errorf("run %d ends inside a record: write the last %d bytes as raw", index+1, run.Length%RecordSize)
 }
 
 // fitted returns e, or a copy of it that is cut down to the limits in ways

@@ -5,6 +5,9 @@ package histories
 // named manifest-<anything>.json.
 const ManifestName = "manifest.json"
 
+// ManifestFormat is the version of the manifest's layout.
+const ManifestFormat = 1
+
 // EvidenceSuffix turns a history's path, less its extension, into the folder
 // that holds its evidence. Such a folder is never searched for histories.
 const EvidenceSuffix = ".evidence"

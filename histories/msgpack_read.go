@@ -80,7 +80,8 @@ func (d *msgpackDecoder) header() (Header, error) {
 	if err != nil {
 		return Header{}, err
 	}
-	if err := checkFormat(uint64(start[len(magic)])); err != nil {
+	format := start[len(magic)]
+	if err := checkFormat(uint64(format)); err != nil {
 		return Header{}, err
 	}
 	if err := d.nextBlock(); err != nil {
@@ -88,7 +89,7 @@ func (d *msgpackDecoder) header() (Header, error) {
 	}
 	d.array(7, 7)
 	h := Header{
-		Commit: Commit(d.enum()), Writes: WriteStyle(d.enum()), ObjectSize: d.uint(),
+		Format: int(format), Commit: Commit(d.enum()), Writes: WriteStyle(d.enum()), ObjectSize: d.uint(),
 		Floors: Floors{Power: Mark(d.enum()), Kill: Mark(d.enum()), Restart: Mark(d.enum())},
 	}
 	h.Run = append(h.Run, d.bytes()...)

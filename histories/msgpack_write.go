@@ -2,6 +2,7 @@ package histories
 
 import (
 	"bytes"
+	"cmp"
 	"hash/crc32"
 	"io"
 	"slices"
@@ -46,7 +47,7 @@ func NewWriter(out io.Writer, h Header) (*Writer, error) {
 		return nil, err
 	}
 	w := newWriter(out, 0)
-	w.emit(append([]byte(magic), Format))
+	w.emit(append([]byte(magic), byte(cmp.Or(h.Format, Format))))
 	w.array(7)
 	w.uints(uint64(h.Commit), uint64(h.Writes), h.ObjectSize)
 	w.uints(uint64(h.Floors.Power), uint64(h.Floors.Kill), uint64(h.Floors.Restart))

@@ -15,7 +15,7 @@ var (
 	typeNames   = names[Type]{"type", []string{"invoke", "complete", "outage", "fault", "abort", "end"}}
 	opNames     = names[Op]{"op", []string{"write", "put", "delete", "read", "sync", "stabilize", "rollback"}}
 	kindNames   = names[OutageKind]{"kind", []string{"power", "kill", "restart"}}
-	reasonNames = names[AbortReason]{"reason", []string{"died", "no-start", "hang", "not-idle", "device-misuse"}}
+	reasonNames = names[AbortReason]{"reason", []string{"died", "no-start", "hang", "not-idle", "device-misuse", "unavailable"}}
 	commitNames = names[Commit]{"commit", []string{"immediate", "sync"}}
 	styleNames  = names[WriteStyle]{"writes", []string{"instant", "two-phase"}}
 	markNames   = names[Mark]{"mark", []string{"durable", "synced", "acked"}}

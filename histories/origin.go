@@ -22,6 +22,7 @@ func (h Header) Origin() Origin {
 		Config: orZero[string](run["config"]),
 		Seed:   orZero[*uint64](run["seed"]),
 		Build:  orZero[string](run["build"]),
+		Naming: orZero[Naming](run["naming"]),
 		Replay: orZero[[]string](run["replay"]),
 	}
 }

@@ -48,6 +48,10 @@ func recordDiff(b []byte, seq, version, obj, offset uint64) uint64 {
 // It looks at every byte, merges neighbours and keeps no reference to data.
 func AppendRuns(runs []Run, data []byte) []Run {
 	for len(data) > 0 {
+		if n := len(runs); n > 0 && runs[n-1].EndsWith(data) {
+			runs[n-1].Length += uint64(len(data))
+			break
+		}
 		run := leadingRun(data)
 		data = data[run.Length:]
 		if n := len(runs); n > 0 && runs[n-1].continuesWith(&run) {
@@ -113,6 +117,17 @@ func leadingRecords(data []byte, seq, version, obj, offset uint64) int {
 		rest, offset = rest[RecordSize:], offset+RecordSize
 	}
 	return len(data) - len(rest)
+}
+
+// EndsWith reports whether tail is less than a record, and begins the record that
+// would follow the run.
+func (r *Run) EndsWith(tail []byte) bool {
+	if len(tail) >= RecordSize || r.Seq == 0 || r.Length%RecordSize != 0 {
+		return false
+	}
+	var record [RecordSize]byte
+	putRecord(record[:], r.Seq, r.Version, r.Obj, r.Offset+r.Length)
+	return bytes.HasPrefix(record[:], tail)
 }
 
 // continuesWith reports whether r and next together are one run.

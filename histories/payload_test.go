@@ -17,9 +17,11 @@ func expand(runs []Run) (data []byte) {
 		case run.Seq == 0:
 			data = append(data, make([]byte, run.Length)...)
 		default:
+			end := len(data) + int(run.Length)
 			for at := uint64(0); at < run.Length; at += RecordSize {
 				data, _ = binary.Append(data, binary.LittleEndian, []uint64{run.Seq, run.Version, run.Obj, run.Offset + at})
 			}
+			data = data[:end]
 		}
 	}
 	return data
@@ -47,6 +49,20 @@ func TestAppendRunsSeesEveryByte(t *testing.T) {
 			t.Fatalf("a change to byte %d is lost", i)
 		}
 		data[i] ^= 0x10
+	}
+}
+
+func TestAValueOfAnyLengthIsOneRun(t *testing.T) {
+	for length := uint64(1); length < 200; length++ {
+		want := []Run{{Length: length, Seq: 256, Obj: 3}}
+		data := expand(want)
+		if got := AppendRuns(nil, data); len(got) != 1 || !bytes.Equal(expand(got), data) {
+			t.Fatalf("%d bytes: %v", length, got)
+		}
+		data[length-1] ^= 1
+		if got := AppendRuns(nil, data); !bytes.Equal(expand(got), data) {
+			t.Fatalf("%d bytes: a change to the last is lost in %v", length, got)
+		}
 	}
 }
 

@@ -7,14 +7,19 @@ import (
 
 // validator checks each event against the header and the events before it.
 type validator struct {
+	format     int
 	objectSize uint64
-	ids        idSet
-	open       map[uint64]struct{} // ids of the invocations in flight
-	lastSeq    map[uint64]uint64   // by object
+	// A write over a value that ends inside a record would leave bytes that name no
+	// change, so a history has writes or odd puts, and never both.
+	writes, oddPuts bool
+
+	ids     idSet
+	open    map[uint64]struct{} // ids of the invocations in flight
+	lastSeq map[uint64]uint64   // by object
 }
 
 func newValidator(h Header) validator {
-	return validator{objectSize: h.ObjectSize, open: map[uint64]struct{}{}, lastSeq: map[uint64]uint64{}}
+	return validator{format: h.Format, objectSize: h.ObjectSize, open: map[uint64]struct{}{}, lastSeq: map[uint64]uint64{}}
 }
 
 func (v *validator) admit(e *Event) error {
@@ -28,6 +33,13 @@ func (v *validator) admit(e *Event) error {
 		before := len(v.open)
 		if delete(v.open, e.ID); len(v.open) == before {
 			return v.notOpen(e.ID)
+		}
+		if last := len(e.Data) - 1; v.format == 1 && last >= 0 && e.Data[last].Seq != 0 && e.Data[last].Length%RecordSize != 0 {
+			return endsInsideRecord(last, &e.Data[last])
+		}
+	case Abort:
+		if v.format == 1 && e.Reason == Unavailable {
+			return fmt.Errorf("the reason %q needs format 2", e.Reason)
 		}
 	case Outage:
 		if len(v.open) > 0 {
@@ -89,10 +101,14 @@ func (v *validator) change(e *Event) error {
 }
 
 func (v *validator) checkRange(e *Event) error {
+	odd := e.IsOddPut() && v.format > 1
+	v.writes, v.oddPuts = v.writes || e.Op == Write, v.oddPuts || odd
 	switch {
-	case (e.Offset|e.Length)%RecordSize != 0:
+	case v.writes && v.oddPuts:
+		return fmt.Errorf("a history with writes cannot have a put that is empty or not a multiple of %d bytes", RecordSize)
+	case !odd && (e.Offset|e.Length)%RecordSize != 0:
 		return fmt.Errorf("offset %d and length %d must be multiples of %d", e.Offset, e.Length, RecordSize)
-	case e.Length == 0 && (e.Op == Write || e.Op == Put || e.Offset != 0):
+	case !odd && e.Length == 0 && (e.Op == Write || e.Op == Put || e.Offset != 0):
 		return fmt.Errorf("this %s needs a length that is not 0", e.Op)
 	case e.Op == Put && e.Offset != 0:
 		return errors.New("a put replaces the whole value and takes no offset")

@@ -163,8 +163,8 @@ func readManifest(path string) (histories.Manifest, error) {
 	} else if err != nil {
 		return m, err
 	}
-	if m.Format != histories.Format {
-		return m, fmt.Errorf("its format is %d, and this build reads format %d", m.Format, histories.Format)
+	if m.Format != histories.ManifestFormat {
+		return m, fmt.Errorf("its format is %d, and this build reads format %d", m.Format, histories.ManifestFormat)
 	}
 	if m.Shard < 0 || m.Shard >= m.Shards || m.Shards > maxShards {
 		return m, fmt.Errorf("there is no shard %d of %d (the limit is %d shards)", m.Shard, m.Shards, maxShards)

@@ -247,5 +247,5 @@ func TestWrongUsage(t *testing.T) {
 		t.Errorf("wrong usage left %v", entries)
 	}
 	u.wantText(u.record(0, "--help"), "Examples:", "--p-rollback N")
-	u.wantText(u.record(0, "--version"), "history format 1")
+	u.wantText(u.record(0, "--version"), "history format 2")
 }

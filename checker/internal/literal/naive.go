@@ -144,7 +144,7 @@ func (w *world) key() string {
 	key := binary.AppendUvarint(make([]byte, 0, 32), w.applied)
 	key = append(key, byte(w.durable), byte(w.synced), byte(w.acked), byte(w.recovered))
 	for _, v := range w.chain {
-		key = append(key, byte(v.seq))
+		key = binary.AppendUvarint(key, v.seq)
 	}
 	return string(key)
 }
@@ -156,7 +156,7 @@ func (n *naive) apply(o *object, c *naiveCall) bool {
 		return want.Status == got.Status && (want.Version == 0 || want.Version == got.Version) &&
 			(want.Bitmap == "" || want.Bitmap == got.Bitmap) &&
 			slices.EqualFunc(want.Data, got.Data, func(a, b histories.Run) bool {
-				return a.Seq == b.Seq && a.Version == b.Version && a.Obj == b.Obj && a.Offset == b.Offset
+				return a.Seq == b.Seq && a.Version == b.Version && a.Obj == b.Obj && a.Offset == b.Offset && slices.Equal(a.Raw, b.Raw)
 			})
 	case histories.Rollback:
 		seq, _ := n.entry(c.Event)

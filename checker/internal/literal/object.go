@@ -18,6 +18,7 @@ type version struct {
 	bitmap      histories.Bitmap
 	granules    []record // nil if absent
 	overAbsent  bool     // a delete that took effect over absent
+	tail        []byte   // what follows the last whole granule of a put
 }
 
 // object is a chain, forgotten versions included, and its marks.
@@ -59,7 +60,8 @@ func (r rules) next(current version, e *histories.Event) version {
 	case e.Op == histories.Delete:
 		return version{seq: e.Seq, overAbsent: current.granules == nil}
 	case e.Op == histories.Put:
-		v.granules = make([]record, to)
+		v.granules, v.tail = make([]record, to), make([]byte, e.Length%r.granule)
+		histories.Fill(v.tail, e.Seq, e.Version, e.Obj, to*r.granule)
 	case current.granules == nil:
 		v.granules = make([]record, r.ObjectSize/r.granule)
 	default:
@@ -81,7 +83,7 @@ func (r rules) answer(v version, read *histories.Event) histories.Event {
 	e.Status, e.Version, e.Bitmap = histories.OK, v.number, v.bitmap
 	for i, author := range v.granules {
 		offset := uint64(i) * r.granule
-		if read.Length > 0 && (offset < read.Offset || offset >= read.Offset+read.Length) {
+		if !asksFor(read, offset) {
 			continue
 		}
 		run := histories.Run{Length: r.granule}
@@ -90,7 +92,14 @@ func (r rules) answer(v version, read *histories.Event) histories.Event {
 		}
 		e.Data = append(e.Data, run)
 	}
+	if len(v.tail) > 0 && asksFor(read, uint64(len(v.granules))*r.granule) {
+		e.Data = append(e.Data, histories.Run{Length: uint64(len(v.tail)), Raw: v.tail})
+	}
 	return e
+}
+
+func asksFor(read *histories.Event, offset uint64) bool {
+	return read.Length == 0 || offset >= read.Offset && offset < read.Offset+read.Length
 }
 
 func (o *object) cutAfter(i int) {

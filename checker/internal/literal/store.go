@@ -24,9 +24,12 @@ type Workload struct {
 
 	// The rest are probabilities.
 	Versioned, SyncFlag, PartialRead float64 // for each operation that can be so
-	Outage, Fault                    float64 // before each invocation
-	Refusal                          float64 // of a change, and the failure of a sync
-	Failure                          float64 // of any operation between a fault and an outage
+	// OddLength is that of a put being empty or ending inside a record. With it, seqs
+	// grow in steps that make the shortest values alike.
+	OddLength     float64
+	Outage, Fault float64 // before each invocation
+	Refusal       float64 // of a change, and the failure of a sync
+	Failure       float64 // of any operation between a fault and an outage
 	// Lie is the chance that the store breaks a rule where it could. What comes of
 	// that is often legal all the same.
 	Lie float64
@@ -166,13 +169,17 @@ func (s *Store) invoke() {
 
 func (s *Store) describeChange(c *storeCall, obj int) {
 	o := &s.objects[obj]
-	o.lastSeq++
+	if o.lastSeq++; s.OddLength > 0 {
+		o.lastSeq += 127
+	}
 	c.Obj, c.Seq, c.Sync = uint64(obj), o.lastSeq, s.chance(s.SyncFlag)
 	if c.Op != histories.Delete {
 		c.Offset, c.Length = s.drawRange()
 	}
 	if c.Op == histories.Put {
-		c.Offset = 0
+		if c.Offset = 0; s.chance(s.OddLength) {
+			c.Length = []uint64{0, 0, 1, 1, 1, 2, 9, 20, 33, 45}[s.random.IntN(10)]
+		}
 	}
 	if s.chance(s.Versioned) {
 		c.Version, c.limit = o.current().number+1+uint64(o.busy), c.Seq

@@ -56,6 +56,9 @@ type Op struct {
 	// hold it. Then Garbled has it.
 	Data    Content
 	Garbled []histories.Run
+	// Short is set if the read returned less than one record. Data then names the
+	// change only if no other could have written those bytes, and is otherwise empty.
+	Short *Short
 
 	// CoveredBy is the first successful sync that began after the acknowledgement.
 	CoveredBy *Moment

@@ -10,7 +10,7 @@ import (
 // Version is one link of an object's chain. It never changes once it is made.
 type Version struct {
 	Change *Op
-	Data   Content // nil if the object is absent
+	Data   Content // nil if the object is absent, or its value empty
 	// Highest is the highest seq in the chain up to here, forgotten versions included.
 	Highest uint64
 	// Idle is set in the first version and in a delete over absent. They move no mark.
@@ -49,6 +49,9 @@ func (v *Version) HasData(read *Op) bool {
 		return v.Absent() == !read.Found
 	}
 	from, to := read.Range()
+	if read.Short != nil {
+		return read.Short.matches(v.Data.Clip(from, to), from)
+	}
 	return read.Garbled == nil && v.Data.holds(read.Data, from, to)
 }
 

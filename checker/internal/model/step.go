@@ -66,6 +66,7 @@ func (r *Rules) change(s *State, op *Op) bool {
 	switch {
 	case op.Kind == histories.Delete:
 		next.Idle = base.Absent()
+	case op.Kind == histories.Put && op.Length == 0:
 	case op.Kind == histories.Put:
 		next.value[0] = Extent{End: op.Length, Seq: op.Seq, Version: op.Version}
 		next.Data = next.value[:]

@@ -15,6 +15,8 @@ type Foresight struct {
 	// labels has the last read of a part of the object that returned each version
 	// number and bitmap. The version that it read may have written none of that part.
 	labels map[label]model.Position
+	// short has the last read that returned each value too short to name its put.
+	short map[model.ShortKey]model.Position
 	traits
 	// presumed is a narrower form of labels. It is nil until the search first presumes.
 	presumed *presumption
@@ -53,6 +55,7 @@ func NewForesight() *Foresight {
 		shown:  map[uint64]showing{},
 		named:  map[uint64]int{},
 		labels: map[label]model.Position{},
+		short:  map[model.ShortKey]model.Position{},
 	}
 }
 
@@ -74,6 +77,9 @@ func (f *Foresight) note(op *model.Op, partial bool) {
 			f.shown[extent.Seq] = f.shown[extent.Seq].join(showing{op.Call, op.End, offset, extent.End})
 		}
 		offset = extent.End
+	}
+	if op.Ambiguous() {
+		f.short[op.Short.ShortKey] = max(f.short[op.Short.ShortKey], op.End)
 	}
 	if f.presumed != nil {
 		f.presumed.note(op, partial)
@@ -97,6 +103,9 @@ func (f *Foresight) forget(op *model.Op) {
 			delete(f.shown, extent.Seq)
 		}
 	}
+	if op.Ambiguous() && f.short[op.Short.ShortKey] == op.End {
+		delete(f.short, op.Short.ShortKey)
+	}
 	if op.Found && len(f.labels) > 0 {
 		for _, l := range labelsOf(op) {
 			if f.labels[l] == op.End {
@@ -115,7 +124,7 @@ func (f *Foresight) extend(change *model.Op, presuming bool) {
 	}
 	shown := f.shown[change.Seq]
 	fate.ShownFrom, fate.ShownUntil = max(fate.ShownFrom, shown.call), max(fate.ShownUntil, shown.end)
-	fate.UsedUntil = max(fate.UsedUntil, shown.end)
+	fate.UsedUntil = max(fate.UsedUntil, shown.end, f.short[change.ShortKey()])
 	switch unshown := f.labels[label{change.Version, change.Bitmap}]; {
 	case presuming:
 		fate.UsedUntil = max(fate.UsedUntil, change.Fate.PresumedUntil)
@@ -183,7 +192,7 @@ func (o *Object) Learn(op *model.Op) {
 	}
 	partial := o.isPartial(op)
 	refersUpTo := func(seq uint64) bool {
-		return seq > 0 && (partial || s.mixed() != wasMixed || names(op) && op.Seq <= seq ||
+		return seq > 0 && (partial || op.Ambiguous() || s.mixed() != wasMixed || names(op) && op.Seq <= seq ||
 			slices.ContainsFunc(op.Data, func(e model.Extent) bool { return e.Seq != 0 && e.Seq <= seq }))
 	}
 	if s.late != nil && refersUpTo(s.ripeSeq) {

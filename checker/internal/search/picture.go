@@ -129,6 +129,8 @@ func describeAnswer(read *model.Op) string {
 		return string(histories.NotFound)
 	case read.Garbled != nil:
 		return "foreign bytes"
+	case read.Ambiguous():
+		return read.Short.String()
 	case read.Data.Newest() == 0:
 		return "no records"
 	}

@@ -33,7 +33,7 @@ func (s *Sweep) writeManifest(seeds []uint64) (*manifest, error) {
 	}
 	id := fmt.Sprintf("%.8x", sha256.Sum256(identity))
 	m := &manifest{
-		Manifest: histories.Manifest{Format: histories.Format, Sweep: id, Shard: s.Shard.Index, Shards: s.Shard.Count, Unfinished: true},
+		Manifest: histories.Manifest{Format: histories.ManifestFormat, Sweep: id, Shard: s.Shard.Index, Shards: s.Shard.Count, Unfinished: true},
 		path:     filepath.Join(s.Dir, histories.ManifestName),
 	}
 	if s.Duration > 0 {

@@ -124,7 +124,7 @@ func File(t testing.TB, path, content string) string {
 // record would, and returns dir. The seeds count from 100 times the shard.
 func Shard(t testing.TB, dir string, m histories.Manifest, stories ...Story) string {
 	t.Helper()
-	m.Format, m.Shards = histories.Format, max(m.Shards, 1)
+	m.Format, m.Shards = histories.ManifestFormat, max(m.Shards, 1)
 	for i, story := range stories {
 		seed := uint64(100*m.Shard + i)
 		name := fmt.Sprintf("seed-%d.msgpack", seed)
