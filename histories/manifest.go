@@ -1,5 +1,7 @@
 package histories
 
+import "time"
+
 // ManifestName is the file in which record lists what it plans, before it
 // records anything. Where a folder already holds another plan, the next one is
 // named manifest-<anything>.json.
@@ -19,6 +21,8 @@ type Manifest struct {
 	Sweep  string `json:"sweep"`
 	Shard  int    `json:"shard"`  // counts from 0
 	Shards int    `json:"shards"` // 1 for a sweep that is not split
+	// Recorded is when the sweep began.
+	Recorded time.Time `json:"recorded,omitzero"`
 	// Unfinished marks a sweep that has not reached its end.
 	Unfinished bool      `json:"unfinished,omitzero"`
 	Histories  []Planned `json:"histories"`

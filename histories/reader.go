@@ -118,15 +118,21 @@ func checkFormat(format uint64) error {
 // File is a [Source] that reads a file.
 type File struct {
 	*Reader
-	file *os.File
+	file io.Closer
 }
+
+// Stdin is the path that stands for the standard input.
+const Stdin = "-"
 
 // Open reads the header of the history at path. The file is msgpack if it
 // starts like it or is named so, and JSON Lines otherwise.
 func Open(path string) (*File, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
+	file := io.NopCloser(os.Stdin)
+	if path != Stdin {
+		var err error
+		if file, err = os.Open(path); err != nil {
+			return nil, err
+		}
 	}
 	in := bufio.NewReader(file)
 	open := NewJSONReader

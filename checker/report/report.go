@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/powercut/powercut/checker"
 	"github.com/powercut/powercut/checker/report/internal/words"
@@ -54,8 +55,9 @@ type Entry struct {
 	// Known is set where a baseline has the same history with the same verdict and rules.
 	Known bool
 
-	named      bool // on the command line, not found by a search
-	passedOver bool // it turned out to be no history, but --json output
+	recorded   time.Time // from its manifest, if it has one
+	named      bool      // on the command line, not found by a search
+	passedOver bool      // it turned out to be no history, but --json output
 }
 
 // Report is the outcome of one check.
@@ -65,6 +67,8 @@ type Report struct {
 	Entries []*Entry
 	// Comparison is nil until [Report.Compare] is called.
 	Comparison *Comparison
+
+	sweeps []checker.Stats // what each sweep did
 }
 
 // Run checks the histories in the given files and folders, writes the text
@@ -93,7 +97,8 @@ func Check(paths []string, opts Options) (*Report, error) {
 		e.passedOver = e.Verdict == checker.Unreadable && e.Kind == Stored && !e.named && holdsResults(e.File)
 		return e.passedOver
 	})
-	unmet := found.auditSweeps()
+	var unmet []*Entry
+	unmet, r.sweeps = found.auditSweeps()
 	if len(unmet) == 0 && !slices.ContainsFunc(r.Entries, func(e *Entry) bool { return e.Kind != Absent }) {
 		return nil, nothingFound(paths, r.Entries)
 	}

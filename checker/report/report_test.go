@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/powercut/powercut/checker"
 	"github.com/powercut/powercut/checker/report"
@@ -107,6 +109,28 @@ func TestSearchFindsEachHistoryOnce(t *testing.T) {
 	}
 	wantRun(t, []string{"runs", "runs/latest"}, checker.OK, "2 histories")
 	wantRun(t, []string{"runs/before.jsonl"}, checker.Unreadable, "not a history")
+}
+
+func TestADanglingLinkIsAnError(t *testing.T) {
+	t.Chdir(t.TempDir())
+	sample.Shard(t, "all/0", histories.Manifest{}, sample.Kept)
+	if err := os.Symlink("gone", "all/1"); err != nil {
+		t.Skipf("no symbolic links here: %v", err)
+	}
+	wantRun(t, []string{"all"}, checker.Unreadable, "a dangling link to gone")
+	wantRun(t, []string{"all/0", "all/1"}, checker.Unreadable, "a dangling link to gone")
+}
+
+func TestTheSummarySaysWhatWasJudgedAndWhatWasNotTried(t *testing.T) {
+	t.Chdir(t.TempDir())
+	sample.Shard(t, "cut", histories.Manifest{Recorded: time.Date(2026, 3, 4, 5, 6, 7, 0, time.UTC)}, sample.Kept)
+	calm := slices.DeleteFunc(sample.Kept.Events(), func(e histories.Event) bool { return e.Type == histories.Outage })
+	path := sample.Shard(t, "calm", histories.Manifest{}, sample.Kept) + "/seed-0.msgpack"
+	sample.WriteEvents(t, path, histories.Origin{Store: "mine"}, append([]histories.Event{{Type: histories.Fault}}, calm...))
+
+	wantRun(t, []string{"cut"}, checker.OK, "Checked cut: ", ", recorded 2026-03-04 05:06:07 UTC", "(model 1); no injected errors\n")
+	wantRun(t, []string{"calm"}, checker.OK, "Checked calm: mine, last written 2", "(model 1); no outage\n")
+	wantRun(t, []string{"cut", "calm"}, checker.OK, "; no outage in 1 sweep; no injected errors in 1 sweep\n")
 }
 
 func TestFailuresAreGroupedByCause(t *testing.T) {

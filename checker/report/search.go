@@ -48,8 +48,10 @@ func search(paths []string, output fs.FileInfo) *finder {
 	for _, path := range paths {
 		at := location{path, locateFolder(filepath.Dir(path)).join(filepath.Base(path)).real}
 		switch info, err := os.Stat(path); {
+		case path == histories.Stdin:
+			f.add(location{path, path}, Piped).named = true
 		case err != nil:
-			f.addAbsent(at, cause(err))
+			f.addAbsent(at, whyAbsent(path, err))
 		case info.IsDir():
 			if !f.searchFolder(locateFolder(path)) {
 				f.addAbsent(at, noHistories)
@@ -93,10 +95,10 @@ func (f *finder) visit(at location) (found bool) {
 	switch {
 	case err == nil && info.IsDir():
 		return ext != histories.EvidenceSuffix && f.searchFolder(locateFolder(at.shown))
+	case err != nil: // whatever its name, it may have led to a folder of failures
+		f.addAbsent(at, whyAbsent(at.shown, err))
 	case !isManifest && ext != histories.MsgpackExt && ext != histories.JSONExt:
 		return false
-	case err != nil:
-		f.addAbsent(at, cause(err))
 	case !info.Mode().IsRegular():
 		f.addAbsent(at, "not a regular file")
 	case f.output != nil && os.SameFile(info, f.output):
@@ -121,6 +123,14 @@ func (f *finder) add(at location, kind Kind) *Entry {
 
 func (f *finder) addAbsent(at location, reason string) {
 	f.add(at, Absent).Result = checker.Result{Verdict: checker.Unreadable, Reason: reason}
+}
+
+// whyAbsent words the error that examining a path gave.
+func whyAbsent(path string, err error) string {
+	if target, linkErr := os.Readlink(path); linkErr == nil {
+		return "a dangling link to " + target + ": " + cause(err)
+	}
+	return cause(err)
 }
 
 // cause words an error without the path, which an entry has already.

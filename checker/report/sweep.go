@@ -49,8 +49,9 @@ type audit struct {
 }
 
 // auditSweeps returns an entry for each planned history that is missing, and for
-// each manifest whose sweep is incomplete or proves nothing.
-func (f *finder) auditSweeps() []*Entry {
+// each manifest whose sweep is incomplete or proves nothing. It also returns what
+// each sweep did.
+func (f *finder) auditSweeps() (unmet []*Entry, did []checker.Stats) {
 	a := audit{finder: f, byManifest: map[string]*Entry{}}
 	var sweeps []*sweep
 	byKey := map[sweepKey]*sweep{}
@@ -72,8 +73,9 @@ func (f *finder) auditSweeps() []*Entry {
 	}
 	for _, s := range sweeps {
 		a.whole(s)
+		did = append(did, s.stats)
 	}
-	return a.unmet
+	return a.unmet, did
 }
 
 func (a *audit) shard(at location, m histories.Manifest, s *sweep) {
@@ -94,6 +96,7 @@ func (a *audit) shard(at location, m histories.Manifest, s *sweep) {
 		if seed := e.Origin.Seed; seed != nil && *seed != planned.Seed {
 			a.fault(at.shown, checker.Inconclusive, fmt.Sprintf("%s holds seed %d and not the planned seed %d", planned.File, *seed, planned.Seed))
 		}
+		e.recorded = m.Recorded
 		s.stats.Add(e.Stats)
 		if s.byConfig[e.Origin.Config] == nil {
 			s.byConfig[e.Origin.Config] = new(checker.Stats)

@@ -60,7 +60,7 @@ func (p *printer) list(label string, lines []string, limit int) {
 		limit = len(lines)
 	}
 	if len(lines) > 0 {
-		p.printf("  %s%s\n", label, words.Some(lines, limit, "\n  "+strings.Repeat(" ", len(label))))
+		p.printf("%s%s\n", label, words.Some(lines, limit, "\n"+strings.Repeat(" ", len(label))))
 	}
 }
 
@@ -89,6 +89,7 @@ func (r *Report) WriteText(w io.Writer, style TextStyle) error {
 	if r.Passed() {
 		color = green
 	}
+	p.list("Checked ", r.Recordings(), listedLines)
 	p.printf("%s\n%s\n", r.Verified(), p.paint(color, r.Headline()))
 	_, err := io.WriteString(w, words.Inert(p.String()))
 	return err
@@ -111,13 +112,13 @@ func (p *printer) summarize(problem *Problem) {
 		for _, e := range problem.Entries {
 			lines = append(lines, words.Line(e.File+": "+e.Reason))
 		}
-		p.list("", lines, listedLines)
+		p.list("  ", lines, listedLines)
 	} else {
 		p.printf("%s in %s: %s\n", label, problem.Extent(), problem.Cause)
-		p.list("", problem.Files(), listedLines)
+		p.list("  ", problem.Files(), listedLines)
 	}
 	if len(problem.Entries) > 1 {
-		p.list("seen in ", problem.Sources(), listedSources)
+		p.list("  seen in ", problem.Sources(), listedSources)
 	}
 	p.printf("\n")
 }
@@ -177,10 +178,10 @@ func (r *Report) Headline() string {
 	model := modelName(checker.ModelVersion, r.Options.Floors)
 	c := r.Comparison
 	if c == nil {
-		return fmt.Sprintf("%s: %s (%s)", word, r.tally(), model)
+		return fmt.Sprintf("%s: %s (%s)%s", word, r.tally(), model, r.untested())
 	}
-	return fmt.Sprintf("%s: %d changed, %d unchanged, %d new and ok (%s; baseline: %s)",
-		word, len(c.Changes), c.Unchanged, c.NewPasses, model, words.Some(c.Models, 3, ", "))
+	return fmt.Sprintf("%s: %d changed, %d unchanged, %d new and ok (%s; baseline: %s)%s",
+		word, len(c.Changes), c.Unchanged, c.NewPasses, model, words.Some(c.Models, 3, ", "), r.untested())
 }
 
 // tally returns "200 histories, 188 ok, 12 violation".

@@ -19,7 +19,7 @@ Usage:
   check [flags] [PATH...]
 
 A PATH is a history, or a folder that is searched for *.msgpack and *.jsonl.
-The default is runs/latest.
+The default is runs/latest, and - is the standard input.
 
 Flags:
 %s

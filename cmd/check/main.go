@@ -86,7 +86,7 @@ func (c *config) inputs() ([]string, error) {
 	}
 	latest, err := filepath.EvalSymlinks(defaultPath)
 	if errors.Is(err, os.ErrNotExist) {
-		err = fmt.Errorf("no history found: there is no %s here. Run record first, or name a file or folder", defaultPath)
+		err = fmt.Errorf("no history found: there is no %s here, or the last record made no sweep. Run record first, or name a file or folder", defaultPath)
 	}
 	return []string{latest}, err
 }

@@ -105,6 +105,22 @@ func TestExitStatus(t *testing.T) {
 	}
 }
 
+func TestADashIsTheStandardInput(t *testing.T) {
+	inFolderWith(t, map[string]string{"lost.jsonl": failing, "-": passing})
+	defer func(stdin *os.File) { os.Stdin = stdin }(os.Stdin)
+	for _, args := range []string{"-", "- --dump"} {
+		file, err := os.Open("lost.jsonl")
+		must(t, err)
+		os.Stdin = file
+		if args == "-" {
+			wantCheck(t, nil, args, 1, "lost-write")
+		} else {
+			wantCheck(t, nil, args, 0, `"sync":true`)
+		}
+		must(t, file.Close())
+	}
+}
+
 func TestFromARedCheckToChangedVerdicts(t *testing.T) {
 	inFolderWith(t, map[string]string{"runs/latest/ok.jsonl": passing, "runs/latest/lost.jsonl": failing})
 	github := map[string]string{"GITHUB_ACTIONS": "true", "GITHUB_STEP_SUMMARY": "summary.md"}

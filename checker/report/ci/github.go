@@ -62,6 +62,7 @@ func Annotations(r *report.Report) string {
 func Summary(r *report.Report) string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "### powercut %s\n\n%s\n\n", r.Headline(), r.Verified())
+	fmt.Fprintf(&b, "<pre>%s</pre>\n\n", html.EscapeString(list(r.Recordings())))
 	all := items(r)
 	for _, it := range all[:min(len(all), maxAnnotations)] {
 		fmt.Fprintf(&b, "<pre><b>%s</b>\n\n%s</pre>\n\n", html.EscapeString(it.title), html.EscapeString(it.text))

@@ -61,6 +61,9 @@ func JUnit(r *report.Report) ([]byte, error) {
 	suite := junitSuite{Properties: []junitProperty{
 		{"model", fmt.Sprint(checker.ModelVersion)}, {"floors", r.Options.Floors.String()},
 	}}
+	for _, recording := range r.Recordings() {
+		suite.Properties = append(suite.Properties, junitProperty{"recording", recording})
+	}
 	suite.Name = "powercut"
 	changed := map[*report.Entry]bool{}
 	if r.Comparison != nil {

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"strings"
+	"time"
 
 	"github.com/powercut/powercut/histories"
 	"github.com/powercut/powercut/histories/atomicfile"
@@ -39,6 +40,7 @@ func (s *Sweep) writeManifest(seeds []uint64) (*manifest, error) {
 	if s.Duration > 0 {
 		seeds = nil // how far it gets is not known yet
 	}
+	m.Recorded = time.Now().UTC().Truncate(time.Second)
 	m.list(seeds)
 	plan := m.encode()
 	for n, stem := 2, strings.TrimSuffix(m.path, ".json"); ; n++ {
@@ -54,7 +56,7 @@ func (s *Sweep) writeManifest(seeds []uint64) (*manifest, error) {
 func (m *manifest) claim(plan []byte) error {
 	var existing histories.Manifest
 	if text, err := os.ReadFile(m.path); err == nil && json.Unmarshal(text, &existing) == nil {
-		if existing.Unfinished = true; reflect.DeepEqual(existing, m.Manifest) {
+		if existing.Unfinished, existing.Recorded = true, m.Recorded; reflect.DeepEqual(existing, m.Manifest) {
 			return atomicfile.Replace(m.path, plan)
 		}
 	}
