@@ -77,22 +77,25 @@ func serve(fsys *faultfs.FS, dir string) (unmount func() error, err error) {
 	if privileged() {
 		mount = mountDirectly
 	}
+	// The janitor comes first, so that there is no moment at which a kill leaves the mount.
+	dismiss, err := startJanitor(dir)
+	if err != nil {
+		return nil, err
+	}
 	fd, err := mount(dir)
 	if err != nil {
+		dismiss()
 		return nil, err
 	}
 	server, err := fuse.NewServer(newBridge(fsys), fmt.Sprintf("/dev/fd/%d", fd), serverOptions())
 	if err != nil {
+		defer dismiss()
 		return nil, errors.Join(err, detach(dir))
 	}
-	dismiss, err := startJanitor(dir)
 	go func() {
 		server.Serve()
 		runtime.KeepAlive(dismiss) // collecting it would end the janitor's input
 	}()
-	if err != nil {
-		return nil, errors.Join(err, detach(dir))
-	}
 	return func() error {
 		defer dismiss()
 		if err := detach(dir); err != nil {

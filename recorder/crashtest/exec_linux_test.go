@@ -71,10 +71,13 @@ func TestARerunThatBreaksDoesNotPassOnTheOldHistories(t *testing.T) {
 
 func TestASuspendedSweepBlamesNoStore(t *testing.T) {
 	u := newMountingUser(t)
-	// The second start is the seed's first. It stops record for longer than the timeout.
-	const suspend = `echo >>starts; if [ $(wc -l <starts) = 2 ]; then kill -STOP $PPID; sleep 3; kill -CONT $PPID; sleep 0.1; fi; `
+	// The seed's first start stops record, which is the parent's parent, for longer than the timeout.
+	const suspend = `if [ -e out/.powercut-*.tmp ] && mkdir once; then r=$(cut -d' ' -f4 /proc/$PPID/stat); kill -STOP $r; sleep 3; kill -CONT $r; sleep 0.1; fi; `
 	u.record(0, "--exec", suspend+program("log"), "--seeds", "1-1", "--steps", "500", "--p-recovery-cut", "0", "--timeout", "2s", "-o", "out")
 	u.check(checker.OK, "out")
+	if _, err := os.Stat(u.path("once")); err != nil {
+		t.Error("record was never stopped")
+	}
 }
 
 func TestAProgramThatCannotBeTestedIsNamed(t *testing.T) {

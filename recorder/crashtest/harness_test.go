@@ -30,6 +30,8 @@ func TestMain(m *testing.M) {
 		kv.Serve(reference.Files().Open)
 	case "mapped":
 		serveMapped()
+	case "buffered":
+		kv.Serve(openBuffered)
 	case "slots":
 		kv.Serve(openSlots)
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"time"
@@ -70,6 +71,16 @@ type Local struct {
 	Scratch string // a folder of its own
 	// Mirror, if set, is shown what the history's file lacks after each event.
 	Mirror func(histories.Tail)
+}
+
+// NewScratch makes a temporary folder. Its path is absolute, because a program under
+// test gets it and may change its working directory.
+func NewScratch() (string, error) {
+	temp, err := filepath.Abs(os.TempDir())
+	if err != nil {
+		return "", err
+	}
+	return os.MkdirTemp(temp, "powercut-")
 }
 
 // Close has nothing to free.

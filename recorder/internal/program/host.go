@@ -3,6 +3,7 @@
 package program
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -10,6 +11,8 @@ import (
 	"github.com/powercut/powercut/fakedev/faultfs"
 	"github.com/powercut/powercut/fakedev/fusefs"
 	"github.com/powercut/powercut/recorder/internal/filerig"
+	"github.com/powercut/powercut/recorder/internal/protocol"
+	"github.com/powercut/powercut/recorder/internal/supervisor"
 )
 
 // Host is a [filerig.Host] that runs a shell command.
@@ -17,13 +20,15 @@ type Host struct {
 	command, dir string
 	mounted      *faultfs.FS
 	server       *fusefs.Server
+	supervisor   *supervisor.Supervisor
 	last         *process
 }
 
 // MountPoint is where a host with that scratch folder mounts its filesystem.
 func MountPoint(scratch string) string { return filepath.Join(scratch, "mnt") }
 
-// NewHost returns a host that keeps its mount point in the folder scratch.
+// NewHost returns a host that keeps its mount point in the folder scratch, whose
+// path is absolute.
 func NewHost(command, scratch string) *Host {
 	return &Host{command: command, dir: MountPoint(scratch)}
 }
@@ -35,7 +40,12 @@ func NewHost(command, scratch string) *Host {
 // that the kernel cached for the old. A kill gives the same one, whose mount and
 // page cache stay, except after a fault: the kernel keeps the bytes of a failed write
 // as a clean page, which the next instance would take for the file's own.
-func (h *Host) Start(fsys *faultfs.FS, afterFault bool) (filerig.Instance, error) {
+func (h *Host) Start(fsys *faultfs.FS, afterFault bool) (_ filerig.Instance, err error) {
+	if h.supervisor == nil {
+		if h.supervisor, err = supervisor.New(protocol.DirVariable + "=" + h.dir); err != nil {
+			return nil, err
+		}
+	}
 	if h.mounted == fsys && !afterFault {
 		if err := h.last.reaped(); err != nil {
 			return nil, err
@@ -43,12 +53,12 @@ func (h *Host) Start(fsys *faultfs.FS, afterFault bool) (filerig.Instance, error
 	} else if err := h.remount(fsys); err != nil {
 		return nil, err
 	}
-	h.last = newProcess(h.command, h.dir)
+	h.last = newProcess(h.supervisor, h.command, h.dir)
 	return h.last, nil
 }
 
 func (h *Host) remount(fsys *faultfs.FS) (err error) {
-	if err := h.Close(); err != nil {
+	if err := h.unmount(); err != nil {
 		return err
 	}
 	if err := os.MkdirAll(h.dir, 0o700); err != nil {
@@ -61,11 +71,18 @@ func (h *Host) remount(fsys *faultfs.FS) (err error) {
 	return nil
 }
 
-// Killable is true: the program's whole process group gets SIGKILL.
+// Killable is true: all the program's processes get SIGKILL.
 func (*Host) Killable() bool { return true }
 
 // Close waits until the last instance, which has been killed, has gone, and unmounts.
 func (h *Host) Close() error {
+	if h.supervisor == nil {
+		return nil
+	}
+	return errors.Join(h.unmount(), h.supervisor.Close())
+}
+
+func (h *Host) unmount() error {
 	if h.mounted == nil {
 		return nil
 	}

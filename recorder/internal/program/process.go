@@ -6,53 +6,47 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/powercut/powercut/recorder/internal/protocol"
+	"github.com/powercut/powercut/recorder/internal/supervisor"
 	"github.com/powercut/powercut/recorder/internal/tail"
 )
 
-const (
-	// pipeGrace is how long a process that has left the program's group may keep
-	// the program's output open.
-	pipeGrace = 250 * time.Millisecond
-	// exitGrace is how long a killed program may take to go.
-	exitGrace = 10 * time.Second
-)
+// exitGrace is how long a killed program may take to go, on a busy machine too.
+const exitGrace = time.Minute
 
 var (
 	errKilled = errors.New("the program was killed")
 	errEnded  = errors.New("the program ended")
 )
 
-// process is one run of the program.
+// process is one run of the program, with all the processes that it starts.
 type process struct {
-	cmd    *exec.Cmd
-	dir    string
-	stderr tail.Buffer
-	ready  chan struct{}
-	gone   chan struct{} // closed once every process of the group has exited
+	supervisor   *supervisor.Supervisor
+	command, dir string
+	stderr       tail.Buffer
+	ready        chan struct{}
+	gone         chan struct{} // closed once they have all exited
 
 	sending sync.Mutex
-	stdin   io.WriteCloser
+	stdin   *os.File
 
 	mu      sync.Mutex
-	started bool
+	tree    *supervisor.Tree // nil until it has started
 	closing bool
+	ended   bool
 	waiting map[uint64]chan protocol.Reply
 	fate    error // why it ended; nil after a clean close
 }
 
-func newProcess(command, dir string) *process {
-	p := &process{dir: dir, ready: make(chan struct{}), gone: make(chan struct{}), waiting: map[uint64]chan protocol.Reply{}}
-	p.cmd = exec.Command("sh", "-c", command)
-	p.cmd.Env = append(os.Environ(), protocol.DirVariable+"="+dir)
-	p.cmd.Stderr, p.cmd.WaitDelay = &p.stderr, pipeGrace
-	ownGroup(p.cmd)
-	return p
+func newProcess(s *supervisor.Supervisor, command, dir string) *process {
+	return &process{
+		supervisor: s, command: command, dir: dir,
+		ready: make(chan struct{}), gone: make(chan struct{}), waiting: map[uint64]chan protocol.Reply{},
+	}
 }
 
 // Open starts the program and waits for its greeting.
@@ -74,49 +68,96 @@ func (p *process) start() (err error) {
 	if p.fate != nil {
 		return p.fate
 	}
-	// The pipe is not the command's own, which Wait would close with answers unread.
-	stdout, childEnd, err := os.Pipe()
+	theirIn, stdin, inErr := os.Pipe()
+	stdout, theirOut, outErr := os.Pipe()
+	stderr, theirErr, errErr := os.Pipe()
+	defer closeAll(theirIn, theirOut, theirErr)
+	var tree *supervisor.Tree
+	if err = errors.Join(inErr, outErr, errErr); err == nil {
+		tree, err = p.supervisor.Start(p.command, theirIn, theirOut, theirErr)
+	}
 	if err != nil {
+		closeAll(stdin, stdout, stderr)
 		return err
 	}
-	defer childEnd.Close()
-	p.cmd.Stdout = childEnd
-	if p.stdin, err = p.cmd.StdinPipe(); err == nil {
-		err = p.cmd.Start()
-	}
-	if err != nil {
-		return errors.Join(err, stdout.Close())
-	}
-	p.started = true
-	go p.attend(stdout)
+	p.tree, p.stdin = tree, stdin
+	go p.attend(stdout, stderr)
 	return nil
 }
 
+// closeAll closes pipes, which fails only for one that is nil or closed already.
+func closeAll(pipes ...*os.File) {
+	for _, pipe := range pipes {
+		_ = pipe.Close()
+	}
+}
+
 // attend stays with the program until the last of its processes has gone.
-func (p *process) attend(stdout *os.File) {
+func (p *process) attend(stdout, stderr *os.File) {
 	defer close(p.gone)
-	defer stdout.Close()
-	var listening sync.WaitGroup
-	listening.Go(func() {
+	defer closeAll(p.stdin, stdout, stderr)
+	silent, quiet := make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(silent)
 		if err := p.listen(stdout); err != nil {
 			_ = p.stop(err) // an earlier fate stands
 		}
-	})
-	_ = p.cmd.Wait() // ProcessState has the outcome
-	killGroup(p.cmd.Process)
-	reapGroup(p.cmd.Process)
-	_ = stdout.SetReadDeadline(time.Now().Add(pipeGrace)) // pipes have deadlines wherever FUSE runs
-	listening.Wait()
+	}()
+	go func() {
+		defer close(quiet)
+		_, _ = io.Copy(&p.stderr, stderr) // it ends with the pipe
+	}()
+
+	status, supervised := p.awaitEnd(silent)
+	// The pipes have ended too, unless a process that is not the program's was handed one.
+	deadline := time.Now().Add(time.Second)
+	_, _ = stdout.SetReadDeadline(deadline), stderr.SetReadDeadline(deadline) // pipes have deadlines wherever FUSE runs
+	<-silent
+	<-quiet
 
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.started = false
-	if clean := p.closing && p.cmd.ProcessState.Success(); p.fate == nil && !clean {
-		p.fate = fmt.Errorf("%w with %v", errEnded, p.cmd.ProcessState)
+	switch p.ended = true; {
+	case !supervised:
+		p.fate = errors.New("the program's supervisor failed")
+	case p.fate == nil && (!p.closing || !status.Success()):
+		p.fate = fmt.Errorf("%w with %v", errEnded, status)
 		if words := p.stderr.LastWords(); words != "" { // reports group failures by how this begins
 			p.fate = fmt.Errorf("%s (%w)", p.relative(words), p.fate)
 		}
 	}
+}
+
+// awaitEnd waits until the program has ended, kills what it leaves, and waits until
+// that has gone.
+//
+// The program ends with its shell. But one that exits with 0 before the greeting may
+// only have put the program in the background, as setsid can: that ends with its output.
+func (p *process) awaitEnd(silent <-chan struct{}) (status supervisor.Status, supervised bool) {
+	await := func(event <-chan struct{}) bool {
+		select {
+		case <-event:
+			return true
+		case <-p.supervisor.Broken():
+			return false
+		}
+	}
+	if !await(p.tree.Exited()) {
+		return status, false
+	}
+	select {
+	case <-p.ready:
+	default:
+		if p.tree.Status().Success() {
+			await(silent)
+		}
+	}
+	p.mu.Lock()
+	if p.fate == nil { // or else it has been killed
+		p.tree.Kill()
+	}
+	p.mu.Unlock()
+	return p.tree.Status(), await(p.tree.Gone())
 }
 
 // listen hands out the program's answers, until its output ends or goes wrong.
@@ -175,21 +216,21 @@ func (p *process) Close() error {
 	return p.fate
 }
 
-// Kill sends SIGKILL to the program's process group.
+// Kill sends SIGKILL to all the program's processes.
 func (p *process) Kill() error { return p.stop(errKilled) }
 
 // stop kills the program for a reason, and returns an earlier reason if there is one.
 func (p *process) stop(reason error) (earlier error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if !p.started && p.cmd.Process != nil {
+	if p.ended {
 		return p.fate
 	}
 	if earlier = p.fate; earlier == nil {
 		p.fate = reason
 	}
-	if p.started {
-		killGroup(p.cmd.Process)
+	if p.tree != nil && earlier == nil {
+		p.tree.Kill()
 	}
 	return earlier
 }
@@ -197,7 +238,7 @@ func (p *process) stop(reason error) (earlier error) {
 // reaped waits until a program that was killed has gone.
 func (p *process) reaped() error {
 	p.mu.Lock()
-	started := p.started
+	started := p.tree != nil
 	p.mu.Unlock()
 	if !started {
 		return nil
@@ -206,7 +247,7 @@ func (p *process) reaped() error {
 	case <-p.gone:
 		return nil
 	case <-time.After(exitGrace):
-		return fmt.Errorf("process %d is still there %v after SIGKILL", p.cmd.Process.Pid, exitGrace)
+		return fmt.Errorf("a process of the program is still there %v after SIGKILL; does it belong to another user?", exitGrace)
 	}
 }
 

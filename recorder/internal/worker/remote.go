@@ -43,7 +43,7 @@ type Remote struct {
 
 // New returns a runner, which starts its worker with its first job.
 func New(launch Launch) (*Remote, error) {
-	scratch, err := os.MkdirTemp("", "powercut-")
+	scratch, err := job.NewScratch()
 	if err != nil {
 		return nil, err
 	}

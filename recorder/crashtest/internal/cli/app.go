@@ -89,7 +89,7 @@ func (a *App) remote() (job.Runner, error) { return worker.New(a.Launch) }
 type local struct{ job.Local }
 
 func (a *App) local() (job.Runner, error) {
-	scratch, err := os.MkdirTemp("", "powercut-")
+	scratch, err := job.NewScratch()
 	return local{job.Local{Stores: a.Stores, Judge: Judge, Scratch: scratch}}, err
 }
 
@@ -100,7 +100,7 @@ func probe(ctx context.Context, command string, o *options) error {
 	if command == "" {
 		return nil
 	}
-	scratch, err := os.MkdirTemp("", "powercut-")
+	scratch, err := job.NewScratch()
 	if err != nil {
 		return err
 	}
