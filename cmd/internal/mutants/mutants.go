@@ -44,7 +44,10 @@ type Family struct {
 }
 
 // families lists the catalogue, of which each family has its own file.
-var families = []*Family{&journalBugs, &heapBugs, &sharedBugs, &filestoreBugs, &logstoreBugs}
+var families = []*Family{
+	&journalBugs, &heapBugs, &sharedBugs, &filestoreBugs, &logstoreBugs,
+	&largeJournalBugs, &largeHeapBugs, &largeSharedBugs, &largeFilestoreBugs, &largeLogstoreBugs,
+}
 
 // All returns every bug, family by family.
 func All() []Bug {
