@@ -33,22 +33,26 @@ type judge struct {
 	open     calls
 	behind   []laggard
 
-	at        Position
-	faulted   bool     // the device has reported an error since the last outage
-	changed   bool     // a change has been acknowledged since the last outage
-	excusedAt Position // the last abort that a fault excused
-	ended     bool
-	answered  bool
-	stats     Stats
-	findings  []*finding
+	at         Position
+	faulted    bool // the device has reported an error since the last outage
+	changed    bool // a change has been acknowledged since the last outage
+	lastOutage Position
+	excusedAt  Position // the last abort that a fault excused
+	ended      bool
+	answered   bool
+	stats      Stats
+	findings   []*finding
 }
 
 // object is the judge's account of one object.
 type object struct {
 	search.Object
-	id       uint64
-	lastSeq  uint64
-	puts     model.OddPuts
+	id      uint64
+	lastSeq uint64
+	puts    model.OddPuts
+	// firstAck is the first acknowledgement of a change since some outage. It is Never once
+	// a rollback has been invoked, which can uncover what that change hid.
+	firstAck Position
 	uptime   *uptime // the last one that the search has been told of
 	behind   bool    // it is among the laggards
 	reported bool    // its failure is among the findings
@@ -69,19 +73,10 @@ func newJudge(opts Options, limits limits) *judge {
 
 // read judges all of src. An error means that the history is unreadable.
 func (j *judge) read(src histories.Source) error {
-	j.header = src.Header()
-	j.env = search.Env{Rules: model.NewRules(j.header, j.opts.Floors), Limits: j.limits.Limits}
+	j.begin(src.Header())
 	var malformed error
-	err := eachEvent(src, func(at Position, e *histories.Event) bool {
-		j.at = at
-		malformed = j.observe(e)
-		if at%j.limits.batch == 0 && at > j.limits.lookahead {
-			j.env.Horizon = at
-			j.judgeBefore(j.frontier())
-			if j.env.Queued > j.limits.backlog {
-				j.abandonStuck()
-			}
-		}
+	err := eachEvent(src, func(_ Position, e *histories.Event) bool {
+		malformed = j.next(e)
 		return malformed == nil
 	})
 	if err != nil {
@@ -97,6 +92,24 @@ func (j *judge) read(src histories.Source) error {
 	}
 	j.judgeBefore(model.Never)
 	return nil
+}
+
+func (j *judge) begin(header histories.Header) {
+	j.header, j.env = header, search.Env{Rules: model.NewRules(header, j.opts.Floors), Limits: j.limits.Limits}
+}
+
+// next takes in an event, and now and then judges what has fallen far enough behind.
+func (j *judge) next(e *histories.Event) error {
+	j.at++
+	malformed := j.observe(e)
+	if j.at%j.limits.batch == 0 && j.at > j.limits.lookahead {
+		j.env.Horizon = j.at
+		j.judgeBefore(j.frontier())
+		if j.env.Queued > j.limits.backlog {
+			j.abandonStuck()
+		}
+	}
+	return malformed
 }
 
 func (j *judge) observe(e *histories.Event) error {
@@ -136,7 +149,8 @@ func (j *judge) invoke(e *histories.Event) {
 		c.entries = append(c.entries, e.Entries...)
 	case histories.Rollback:
 		for _, entry := range e.Entries {
-			c.named = append(c.named, j.place(entry.Obj, &model.Op{Kind: e.Op, ID: e.ID, Call: j.at, Seq: entry.Seq}))
+			p := j.place(entry.Obj, &model.Op{Kind: e.Op, ID: e.ID, Call: j.at, Seq: entry.Seq})
+			c.named, p.object.firstAck = append(c.named, p), model.Never
 		}
 	default:
 		op := j.env.NewOp(e.Op)
@@ -151,7 +165,7 @@ func (j *judge) invoke(e *histories.Event) {
 		}
 		c.placed = j.place(e.Obj, op)
 		if e.Op.IsChange() {
-			c.object.lastSeq = e.Seq
+			c.object.lastSeq, op.Since = e.Seq, j.lastOutage
 			c.object.puts.Note(e)
 		}
 	}
@@ -215,6 +229,9 @@ func (j *judge) answer(read placed, e *histories.Event) {
 	read.end(model.Done, j.at)
 	if op := read.op; e.Status == histories.OK {
 		op.Found, op.Version, op.Bitmap = true, e.Version, e.Bitmap
+		if ack := read.object.firstAck; j.lastOutage < ack && ack < op.Call {
+			op.Since = j.lastOutage
+		}
 		if !op.SetData(e.Data, read.object.id, read.object.puts) {
 			op.Garbled = cloneRuns(e.Data)
 		}
@@ -244,7 +261,9 @@ func (j *judge) acknowledge(c *call) {
 	default:
 		j.stats.Writes++
 	}
-	j.changed = true
+	if j.changed = true; c.object.firstAck <= j.lastOutage {
+		c.object.firstAck = j.at
+	}
 	c.end(model.Done, j.at)
 	if !c.op.Sync {
 		c.op.CoveredBy = j.timeline.coveringSync(j.at)
@@ -260,7 +279,7 @@ func (j *judge) outage(e *histories.Event) {
 	case histories.Restart:
 		j.stats.Restarts++
 	}
-	j.faulted, j.changed = false, false
+	j.faulted, j.changed, j.lastOutage = false, false, j.at
 	j.timeline.goDown(&outage{Outage: model.Outage{Kind: e.Kind, At: j.at, Detail: e.Detail}})
 	// Only the objects in use hear of the outage now. The others do when next used.
 	for _, c := range j.open.interrupt(j.at) {

@@ -3,6 +3,7 @@ package checker
 import (
 	"flag"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/powercut/powercut/checker/internal/literal"
@@ -50,6 +51,74 @@ func tightLimits(r *rand.Rand) limits {
 	return l
 }
 
+// Long unsynced chains of equal values, which one outage after another cuts back.
+func TestTwinsAgreeWithNaiveSearch(t *testing.T) {
+	decided := 0
+	for seed := range *seeds / 4 {
+		r := rand.New(rand.NewPCG(seed, 0))
+		w := keyWorkload(12+r.IntN(14), pick(r, 1, 1, 2))
+		w.Weights = [...]int{histories.Put: 6, histories.Delete: pick(r, 1, 4), histories.Read: 3, histories.Sync: pick(r, 0, 0, 1), histories.Rollback: 0}
+		w.OddLength, w.Outage, w.Lie = 1, pick(r, 0.1, 0.3), pick(r, 0, 0, 0.05)
+		w.OddLengths = pick(r, []uint64{0}, []uint64{0, 0, 0, 1, 9})
+		h := collect(t, literal.NewStore(seed, w))
+		want, ok := literal.FirstUnexplained(h.header, w.Granule, h.events, *maxWorlds)
+		if !ok {
+			continue
+		}
+		decided++
+		limits := tightLimits(r)
+		if got := h.check(limits); (got.Verdict == Violated) != (want != 0) || got.Verdict == Inconclusive && got.Reason != noReads {
+			t.Fatalf("seed %d, limits %+v: the naive search stops at event %d, the checker says %s %s\n%s", seed, limits, want, got.Verdict, got.Reason, h)
+		}
+	}
+	if decided < int(*seeds)/20 {
+		t.Errorf("the naive search decided only %d histories", decided)
+	}
+}
+
+func TestOutagesMayGoBackThroughEveryTwin(t *testing.T) {
+	const twins = 4
+	s := newScript()
+	for range twins {
+		s.do(histories.Delete, 0)
+		s.do(histories.Put, 0)
+		s.events[len(s.events)-2].Length = 0
+	}
+	descend := func() {
+		s.outage(histories.Power, "")
+		s.read(0, 0)
+		s.outage(histories.Power, "")
+		s.finish(s.begin(histories.Read, 0), histories.OK)
+	}
+	for range twins - 1 {
+		descend()
+	}
+	limits := defaultLimits
+	limits.Plain = 0
+	mustBeOK(t, history{s.header, append(slices.Clone(s.events), histories.Event{Type: histories.End})}.check(limits))
+	descend()
+	mustBreak(t, s.end().check(limits), LostWrite)
+}
+
+// Thousands of racing puts that are never synced, many of them empty, keep few states.
+func TestManyTwinsStayWithinTheBudget(t *testing.T) {
+	w := keyWorkload(6000, 4)
+	w.Weights = [...]int{histories.Put: 16, histories.Delete: 2, histories.Read: 8, histories.Rollback: 0}
+	w.OddLength, w.OddLengths, w.Outage = 0.1, []uint64{0}, 0.001
+	limits := defaultLimits
+	limits.States = 512
+	for seed := range uint64(8) {
+		mustBeOK(t, collect(t, literal.NewStore(seed, w)).check(limits))
+	}
+}
+
+func keyWorkload(ops, inFlight int) literal.Workload {
+	return literal.Workload{
+		Promise: histories.Header{Commit: histories.CommitSync, Writes: histories.Instant, ObjectSize: 96},
+		Granule: 32, Ops: ops, Objects: 1, InFlight: inFlight, PerObject: inFlight,
+	}
+}
+
 func TestAgreesWithNaiveSearch(t *testing.T) {
 	var legal, illegal, blamedElsewhere int
 	// Of two reads that contradict each other, the checker blames the later one only
@@ -68,7 +137,7 @@ func TestAgreesWithNaiveSearch(t *testing.T) {
 		w := randomWorkload(r)
 		w.Lie = pick(r, 0, 0.1, 0.25, 0.4)
 		if w.Weights[histories.Write] == 0 && seed%2 == 0 {
-			w.OddLength = 0.8
+			w.OddLength, w.OddLengths = 0.8, []uint64{0, 0, 1, 1, 1, 2, 9, 20, 33, 45}
 		}
 		h := collect(t, literal.NewStore(seed, w))
 		want, decided := literal.FirstUnexplained(h.header, w.Granule, h.events, *maxWorlds)

@@ -21,15 +21,18 @@ type Files struct {
 	// Floors changes how far back an outage may go. By default every outage
 	// keeps what was synced.
 	Floors histories.Floors
-	Open   kv.Opener
+	// EmptyValues says that the store takes an empty value, and tells it from an absent key.
+	EmptyValues bool
+	Open        kv.Opener
 }
 
 // Program is a key-value store that runs as another process, on the fault
 // filesystem mounted through FUSE. It speaks the protocol of [kv.Serve].
 type Program struct {
-	Command string // for sh -c
-	Commit  histories.Commit
-	Floors  histories.Floors
+	Command     string // for sh -c
+	Commit      histories.Commit
+	Floors      histories.Floors
+	EmptyValues bool
 }
 
 // Block is an asynchronous object store on the simulated disk.

@@ -19,7 +19,8 @@ Usage:
   check [flags] [PATH...]
 
 A PATH is a history, or a folder that is searched for *.msgpack and *.jsonl.
-The default is runs/latest, and - is the standard input.
+A PATH of - is the standard input. The default is the sweep that record was last
+asked for in this folder: as a rule, runs/latest.
 
 Flags:
 %s

@@ -3,18 +3,17 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/signal"
-	"path/filepath"
 	"runtime"
 	"syscall"
 
 	"github.com/powercut/powercut/checker"
 	"github.com/powercut/powercut/checker/report"
 	"github.com/powercut/powercut/histories"
+	"github.com/powercut/powercut/histories/lastrun"
 )
 
 // The exit statuses.
@@ -25,8 +24,6 @@ const (
 	exitInconclusive = 3
 	exitInterrupted  = 130
 )
-
-var defaultPath = filepath.Join("runs", "latest")
 
 // console is the program's surroundings.
 type console struct {
@@ -78,17 +75,13 @@ func (con console) complain(err error) {
 	fmt.Fprintln(con.stderr, "check:", report.Harmless(err.Error()))
 }
 
-// inputs returns the paths to check. The default's link is resolved, so that
-// the commands in a report still work after the next recording.
+// inputs returns the paths to check.
 func (c *config) inputs() ([]string, error) {
 	if len(c.paths) > 0 {
 		return c.paths, nil
 	}
-	latest, err := filepath.EvalSymlinks(defaultPath)
-	if errors.Is(err, os.ErrNotExist) {
-		err = fmt.Errorf("no history found: there is no %s here, or the last record made no sweep. Run record first, or name a file or folder", defaultPath)
-	}
-	return []string{latest}, err
+	last, err := lastrun.Find()
+	return []string{last}, err
 }
 
 func (con console) dump(c *config) error {

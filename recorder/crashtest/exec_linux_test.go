@@ -45,7 +45,7 @@ func TestProgramsPassThroughFUSE(t *testing.T) {
 
 func TestMappedPagesOutliveAKillButNotAPowerCut(t *testing.T) {
 	u := newMountingUser(t)
-	common := []string{"--exec", program("mapped"), "--commit", "immediate", "--value-size", "4096", "--seeds", "1-2", "--steps", "500", "--p-restart", "0"}
+	common := []string{"--exec", program("mapped"), "--commit", "immediate", "--objects", "6", "--value-size", "4096", "--seeds", "1-2", "--steps", "500", "--p-restart", "0"}
 	u.record(0, append(common, "--p-crash", "0", "--p-kill", "10", "-o", "kills")...)
 	u.check(checker.OK, "kills")
 	u.record(0, append(common, "--p-crash", "10", "--p-kill", "0", "--survival", "100", "-o", "cuts")...)
@@ -55,7 +55,7 @@ func TestMappedPagesOutliveAKillButNotAPowerCut(t *testing.T) {
 // The kernel keeps the bytes of a failed write in its cache, and takes them for written.
 func TestAFailedWriteDoesNotHauntTheNextProcess(t *testing.T) {
 	u := newMountingUser(t)
-	u.record(0, "--exec", program("slots"), "--value-size", "64", "--seeds", "1-6", "--steps", "700", "--p-fault", "8", "--faults", "write", "-o", "out")
+	u.record(0, "--exec", program("slots"), "--objects", "6", "--value-size", "64", "--seeds", "1-6", "--steps", "700", "--p-fault", "8", "--faults", "write", "-o", "out")
 	u.check(checker.OK, "out")
 }
 

@@ -43,7 +43,7 @@ func runMain(name string, targets []recorder.Target) error {
 		return err
 	}
 	if worker.Summoned() {
-		return worker.Serve(stores, cli.Judge)
+		return worker.Serve(stores, cli.Judge{}, func() bool { return false })
 	}
 	ctx, cancel := context.WithCancelCause(context.Background())
 	defer cancel(nil)

@@ -81,3 +81,17 @@ func TestTheMountsPathIsAbsolute(t *testing.T) {
 		t.Fatalf("%v\n%s", err, output)
 	}
 }
+
+func TestAProgramThatKeepsItsDataOutsideIsRefused(t *testing.T) {
+	u := newMountingUser(t)
+	u.wantText(u.record(2, "--exec", `echo 1 >"$POWERCUT_DIR/lock"; POWERCUT_DIR=. `+program("log"), "--seeds", "1-1", "-o", "out"), "outside the mount")
+}
+
+// Only one instance runs at a time, as if the machine had room for no more. So the last
+// of the seeds waits for many times the limit.
+func TestACrowdedMachineBlamesNoStore(t *testing.T) {
+	u := newMountingUser(t)
+	u.record(0, "--exec", "exec 9>lock; flock 9; sleep 0.3; "+program("log"), "--seeds", "1-12", "-j", "12", "--timeout", "1500ms",
+		"--steps", "30", "--p-crash", "0", "--p-kill", "0", "--p-restart", "0", "--p-fault", "0", "-o", "out")
+	u.wantText(u.check(checker.OK, "out"), "no outage")
+}

@@ -48,7 +48,7 @@ func Run(t *testing.T, target recorder.Target, flags ...string) {
 		t.Fatal(err)
 	}
 	if worker.Summoned() {
-		if err := worker.Serve(stores, cli.Judge); err != nil {
+		if err := worker.Serve(stores, cli.Judge{}, t.Failed); err != nil {
 			t.Fatal(err)
 		}
 		t.SkipNow()
@@ -123,7 +123,7 @@ func testApp(t *testing.T, stores job.Stores, call string) *cli.App {
 	}
 	ownFlags := withoutTestFlags(os.Args[1:])
 	app := &cli.App{
-		Name: "record", Stores: stores, Subfolders: true, Stdout: io.Discard, Stderr: io.Discard,
+		Name: "record", Stores: stores, InTest: true, Stdout: io.Discard, Stderr: io.Discard,
 		Launch: worker.Launch{
 			Args: append([]string{"-test.run=" + pattern, fmt.Sprint("-test.short=", testing.Short())}, ownFlags...),
 			Env:  []string{callVariable + "=" + call},

@@ -1,10 +1,12 @@
 package crashtest_test
 
 import (
+	"errors"
 	"flag"
 	"os"
 	"os/exec"
 	"regexp"
+	"syscall"
 	"testing"
 
 	"github.com/powercut/powercut/fakedev/vfs"
@@ -55,6 +57,17 @@ func TestWorkersAreTheUsersTest(t *testing.T) {
 				t.Error("the adapter's own check")
 				return reference.Files().Open(fsys)
 			}
+		case "leaks":
+			// A goroutine that outlives an injected error has its worker retired.
+			target.Open = func(fsys vfs.FS) (kv.Store, error) {
+				if err := fsys.SyncDir("."); errors.Is(err, syscall.EIO) {
+					t.Error("the adapter's own check")
+					go func() { select {} }()
+				}
+				return reference.Files().Open(fsys)
+			}
+			crashtest.Run(t, target, "--seeds=1-1", "--faults=fsync", "--p-fault=10", "--p-recovery-cut=80", "--steps=1000", "--p-large=0")
+			return
 		}
 		crashtest.Run(t, target, "--seeds=1-4", "--steps=500")
 		return
@@ -62,6 +75,7 @@ func TestWorkersAreTheUsersTest(t *testing.T) {
 	u := newUser(t)
 	u.wantText(u.failingTest([]string{"-vice", "forgetful"}), "lost-write", "-vice forgetful")
 	u.wantText(u.failingTest([]string{"-vice=complains"}), "the adapter's own check")
+	u.wantText(u.failingTest([]string{"-vice=leaks"}), "the adapter's own check")
 }
 
 func TestRunFails(t *testing.T) {

@@ -1,9 +1,11 @@
 package crashtest_test
 
 import (
+	"bytes"
 	"errors"
 	"os"
 	"runtime"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -135,6 +137,95 @@ func (u unsyncing) Put(key string, value []byte, sync bool) error {
 func (unsyncing) Delete(string, bool) error { return syscall.EAGAIN }
 func (unsyncing) Sync() error               { return syscall.EIO }
 
+// pointing keeps a marker on its filesystem, and its data elsewhere. Without the marker it starts afresh.
+func pointing() recorder.Files {
+	var own *faultfs.FS
+	return recorder.Files{Name: "pointing", Open: func(fsys vfs.FS) (kv.Store, error) {
+		if _, err := fsys.Stat("marker"); err != nil {
+			own = faultfs.New()
+		}
+		if err := errors.Join(fsys.MkdirAll("marker", 0o777), fsys.SyncDir(".")); err != nil {
+			return nil, err
+		}
+		return reference.Files().Open(own)
+	}}
+}
+
+// remembering is a block store that keeps its objects in the process's memory.
+type remembering map[uint64][]byte
+
+func (r remembering) Submit(op block.Op) {
+	status := histories.OK
+	switch op.Kind {
+	case histories.Write:
+		r[op.Obj] = bytes.Clone(op.Data)
+	case histories.Read:
+		if clear(op.Data); copy(op.Data, r[op.Obj]) == 0 {
+			status = histories.NotFound
+		}
+	}
+	op.Done(block.Result{Status: status})
+}
+
+// reluctant refuses a put if refuse says so. That hears how many puts the life has asked for.
+type reluctant struct {
+	kv.Store
+	puts   atomic.Int64
+	refuse func(puts int64) bool
+}
+
+func (r *reluctant) Put(key string, value []byte, sync bool) error {
+	if r.refuse(r.puts.Add(1)) {
+		return syscall.EAGAIN
+	}
+	return r.Store.Put(key, value, sync)
+}
+
+// reluctantly opens a log store with the refusals that plan gives, from what it has recovered.
+func reluctantly(name string, plan func(recovered bool) func(puts int64) bool) recorder.Files {
+	return recorder.Files{Name: name, Open: func(fsys vfs.FS) (kv.Store, error) {
+		log, _ := fsys.ReadFile("log")
+		store, err := reference.Log().Open(fsys)
+		return &reluctant{Store: store, refuse: plan(len(log) > 0)}, err
+	}}
+}
+
+// full is a block store that refuses every write from the twentieth of a life on.
+func full(m *misbehaving, op block.Op) {
+	m.writes--
+	op.Done(block.Result{Status: histories.Refused})
+}
+
+// sulking is a correct store that, after one error, takes long to fail each put.
+type sulking struct {
+	kv.Store
+	hurt atomic.Bool
+}
+
+func (s *sulking) Put(key string, value []byte, sync bool) error {
+	if s.hurt.Load() {
+		time.Sleep(600 * time.Millisecond)
+		return syscall.EIO
+	}
+	err := s.Store.Put(key, value, sync)
+	if err != nil {
+		s.hurt.Store(true)
+	}
+	return err
+}
+
+// forgetsLate forgets to sync its directory from its 1,000th to its 1,010th open.
+func forgetsLate() recorder.Files {
+	target, opens := reference.Files(), 0
+	target.Name, target.Open = "forgets-late", func(fsys vfs.FS) (kv.Store, error) {
+		if opens++; opens >= 1000 && opens <= 1010 {
+			fsys = noSyncDir{fsys}
+		}
+		return filestore.Open(fsys)
+	}
+	return target
+}
+
 // unfilled answers reads without touching their buffers.
 type unfilled struct{ block.Store }
 
@@ -148,13 +239,29 @@ func (u unfilled) Submit(op block.Op) {
 func recurse(depth int) int { return recurse(depth+1) + 1 } //nolint:staticcheck // it is meant to be endless
 
 func targets() []recorder.Target {
-	lazy := reference.Blockstore()
+	lazy, memory := reference.Blockstore(), remembering{}
 	lazy.Name, lazy.Open = "unfilled", func(env block.Env) block.Store { return unfilled{reference.Blockstore().Open(env)} }
 	return []recorder.Target{
 		reference.Blockstore(), reference.Files(), reference.Log(), forgetful(), touchy(), deaf(), elsewhere(), lazy,
 		recorder.Files{Name: "unsyncing", Floors: histories.Floors{Kill: histories.Acked}, Open: func(fsys vfs.FS) (kv.Store, error) {
 			store, err := reference.Log().Open(fsys)
 			return unsyncing{store}, err
+		}},
+		pointing(), forgetsLate(), blockVice("full", full),
+		recorder.Block{Name: "remembering", Open: func(env block.Env) block.Store {
+			env.Ready(nil)
+			return memory
+		}},
+		reluctantly("bricked", func(recovered bool) func(int64) bool { return func(int64) bool { return recovered } }),
+		reluctantly("seizes", func(bool) func(int64) bool { return func(puts int64) bool { return puts > 5 } }),
+		reluctantly("warms-up", func(bool) func(int64) bool {
+			opened := time.Now()
+			return func(int64) bool { return time.Since(opened) < 30*time.Millisecond }
+		}),
+		reluctantly("pressed", func(bool) func(int64) bool { return func(puts int64) bool { return puts%50 != 0 } }),
+		recorder.Files{Name: "sulking", Open: func(fsys vfs.FS) (kv.Store, error) {
+			store, err := reference.Log().Open(fsys)
+			return &sulking{Store: store}, err
 		}},
 		blockVice("killed", func(*misbehaving, block.Op) {
 			process, _ := os.FindProcess(os.Getpid())

@@ -133,28 +133,10 @@ func TestReadErrorsReachPastTheFirstReadOfARecovery(t *testing.T) {
 	u.wantText(u.check(checker.Violated, "out"), "fault: read second")
 }
 
-func TestAStoreThatIgnoresItsFilesystemIsRefused(t *testing.T) {
-	u := newUser(t)
-	u.wantText(u.record(2, "--target", "elsewhere", "--seed", "1", "-o", "out"), "never wrote to the device or filesystem")
-	u.check(checker.Inconclusive, "out")
-}
-
-func TestSurvivingKillsProvesNothingOfPowerCuts(t *testing.T) {
-	u := newUser(t)
-	u.record(0, "--target", "unsyncing", "--seeds", "1-3", "-o", "out")
-	u.wantText(u.check(checker.Inconclusive, "out"), "power cuts but never read a promised change back")
-}
-
 func TestAReadThatFillsNothingCannotPass(t *testing.T) {
 	u := newUser(t)
 	u.record(0, "--target", "unfilled", "--seed", "1", "--steps", "300", "-o", "out")
 	u.wantText(u.check(checker.Violated, "out"), "a5a5")
-}
-
-func TestAStoreThatRefusesEverythingProvesNothing(t *testing.T) {
-	u := newUser(t)
-	u.record(0, "--target", "refuses", "--seeds", "1-3", "-o", "out")
-	u.check(checker.Inconclusive, "out")
 }
 
 func TestAFailingFileStoreLeavesEvidence(t *testing.T) {

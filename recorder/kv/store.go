@@ -7,9 +7,10 @@ import "github.com/powercut/powercut/fakedev/vfs"
 // Store is a blocking key-value store. Its methods are called from several
 // goroutines at once, also for one key; Close is called last, and alone.
 //
-// Keys are letters and digits, and values are never empty. A Put or Delete with
-// sync set must be synced before it returns. One that returns an error wrapping
-// [syscall.EAGAIN] is a refusal, and must have had no effect.
+// Keys are up to 64 letters and digits. Values have any length up to 1 MiB, and are
+// empty only if the target asks for that. A Put or Delete with sync set must be synced
+// before it returns. One that returns an error wrapping [syscall.EAGAIN] is a refusal,
+// and must have had no effect.
 type Store interface {
 	Put(key string, value []byte, sync bool) error
 	Get(key string) (value []byte, found bool, err error)

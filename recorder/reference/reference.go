@@ -14,9 +14,10 @@ import (
 // Files is the store that keeps a file a key, and syncs every change.
 func Files() recorder.Files {
 	return recorder.Files{
-		Name:   "files",
-		Commit: histories.CommitImmediate,
-		Open:   func(fsys vfs.FS) (kv.Store, error) { return filestore.Open(fsys) },
+		Name:        "files",
+		Commit:      histories.CommitImmediate,
+		EmptyValues: true,
+		Open:        func(fsys vfs.FS) (kv.Store, error) { return filestore.Open(fsys) },
 	}
 }
 
@@ -24,9 +25,10 @@ func Files() recorder.Files {
 // or a restart takes nothing that it has acknowledged.
 func Log() recorder.Files {
 	return recorder.Files{
-		Name:   "log",
-		Commit: histories.CommitSync,
-		Floors: histories.Floors{Kill: histories.Acked, Restart: histories.Acked},
-		Open:   func(fsys vfs.FS) (kv.Store, error) { return logstore.Open(fsys) },
+		Name:        "log",
+		Commit:      histories.CommitSync,
+		Floors:      histories.Floors{Kill: histories.Acked, Restart: histories.Acked},
+		EmptyValues: true,
+		Open:        func(fsys vfs.FS) (kv.Store, error) { return logstore.Open(fsys) },
 	}
 }

@@ -22,9 +22,12 @@ type Workload struct {
 	// Weights is the relative frequency of each operation.
 	Weights [histories.Rollback + 1]int
 
+	// OddLengths are of values that are empty or end inside a record.
+	OddLengths []uint64
+
 	// The rest are probabilities.
 	Versioned, SyncFlag, PartialRead float64 // for each operation that can be so
-	// OddLength is that of a put being empty or ending inside a record. With it, seqs
+	// OddLength is that of a put having one of OddLengths. With it, seqs
 	// grow in steps that make the shortest values alike.
 	OddLength     float64
 	Outage, Fault float64 // before each invocation
@@ -178,7 +181,7 @@ func (s *Store) describeChange(c *storeCall, obj int) {
 	}
 	if c.Op == histories.Put {
 		if c.Offset = 0; s.chance(s.OddLength) {
-			c.Length = []uint64{0, 0, 1, 1, 1, 2, 9, 20, 33, 45}[s.random.IntN(10)]
+			c.Length = s.OddLengths[s.random.IntN(len(s.OddLengths))]
 		}
 	}
 	if s.chance(s.Versioned) {

@@ -59,6 +59,9 @@ type Op struct {
 	// Short is set if the read returned less than one record. Data then names the
 	// change only if no other could have written those bytes, and is otherwise empty.
 	Short *Short
+	// Since is the last outage before a change, if any. A read has it too, if a change
+	// since then hides from it all that came before; otherwise it has 0.
+	Since Position
 
 	// CoveredBy is the first successful sync that began after the acknowledgement.
 	CoveredBy *Moment
@@ -77,6 +80,10 @@ type Fate struct {
 	// ExistsUntil is the last completion of a read that it may take part in only by
 	// making the object exist.
 	ExistsUntil Position
+	// TwinUntil is the last completion of a read that returns its bytes, where other puts
+	// wrote the same. TwinRevivals counts such reads that may return what an outage left.
+	TwinUntil    Position
+	TwinRevivals int
 	// PresumedUntil is the last completion of a read that it is the likely version of.
 	PresumedUntil Position
 	Named         bool // a stabilize or a rollback is yet to name it

@@ -109,11 +109,11 @@ func (s *State) Equal(t *State) bool {
 
 // Hide takes out of the chain the versions for which hide is true. It asks
 // from the top down, and only about versions that are neither current nor marked;
-// above is the nearest higher version that stays.
-func (s *State) Hide(hide func(v, above *Version) bool) {
+// above is the higher versions that stay, the nearest first.
+func (s *State) Hide(hide func(v *Version, above []*Version) bool) {
 	shared := true
 	for i := int32(len(s.Chain)) - 2; i > 0; i-- {
-		if i == s.Synced || i == s.Acked || i == s.Recovered || !hide(s.Chain[i], s.Chain[i+1]) {
+		if i == s.Synced || i == s.Acked || i == s.Recovered || !hide(s.Chain[i], s.Chain[i+1:]) {
 			continue
 		}
 		if shared {

@@ -15,8 +15,7 @@ type Foresight struct {
 	// labels has the last read of a part of the object that returned each version
 	// number and bitmap. The version that it read may have written none of that part.
 	labels map[label]model.Position
-	// short has the last read that returned each value too short to name its put.
-	short map[model.ShortKey]model.Position
+	short  shortIndex
 	traits
 	// presumed is a narrower form of labels. It is nil until the search first presumes.
 	presumed *presumption
@@ -55,7 +54,7 @@ func NewForesight() *Foresight {
 		shown:  map[uint64]showing{},
 		named:  map[uint64]int{},
 		labels: map[label]model.Position{},
-		short:  map[model.ShortKey]model.Position{},
+		short:  shortIndex{},
 	}
 }
 
@@ -79,7 +78,7 @@ func (f *Foresight) note(op *model.Op, partial bool) {
 		offset = extent.End
 	}
 	if op.Ambiguous() {
-		f.short[op.Short.ShortKey] = max(f.short[op.Short.ShortKey], op.End)
+		f.short.note(op)
 	}
 	if f.presumed != nil {
 		f.presumed.note(op, partial)
@@ -103,8 +102,8 @@ func (f *Foresight) forget(op *model.Op) {
 			delete(f.shown, extent.Seq)
 		}
 	}
-	if op.Ambiguous() && f.short[op.Short.ShortKey] == op.End {
-		delete(f.short, op.Short.ShortKey)
+	if op.Ambiguous() {
+		f.short.forget(op)
 	}
 	if op.Found && len(f.labels) > 0 {
 		for _, l := range labelsOf(op) {
@@ -124,7 +123,8 @@ func (f *Foresight) extend(change *model.Op, presuming bool) {
 	}
 	shown := f.shown[change.Seq]
 	fate.ShownFrom, fate.ShownUntil = max(fate.ShownFrom, shown.call), max(fate.ShownUntil, shown.end)
-	fate.UsedUntil = max(fate.UsedUntil, shown.end, f.short[change.ShortKey()])
+	fate.UsedUntil = max(fate.UsedUntil, shown.end)
+	f.short.extend(change)
 	switch unshown := f.labels[label{change.Version, change.Bitmap}]; {
 	case presuming:
 		fate.UsedUntil = max(fate.UsedUntil, change.Fate.PresumedUntil)
@@ -139,7 +139,7 @@ func (f *Foresight) extend(change *model.Op, presuming bool) {
 
 // neededAfter reports whether an operation after t may depend on the change.
 func neededAfter(change *model.Op, t model.Position) bool {
-	return change.Fate.Named || change.Fate.UsedUntil > t
+	return change.Fate.Named || max(change.Fate.UsedUntil, change.Fate.TwinUntil) > t
 }
 
 // revivable reports whether an outage at t that left the version might explain
@@ -231,7 +231,7 @@ func (o *Object) lookAhead() {
 	}
 	s.ahead = NewForesight()
 	s.ahead.traits = s.traits
-	for _, op := range o.queue {
+	for _, op := range slices.Concat(o.carried, o.queue) {
 		s.ahead.note(op, o.isPartial(op))
 	}
 }

@@ -124,6 +124,21 @@ func (o *Object) Start(env *Env) {
 
 func (o *Object) stopped() bool { return o.Failure != nil || o.GaveUp }
 
+// WouldStop reports whether the search would fail or give up if the history ended here.
+// It tries that on a copy. No operation may be in flight.
+func (o *Object) WouldStop() bool {
+	if o.stopped() || len(o.queue) == 0 {
+		return o.stopped()
+	}
+	trial := *o
+	trial.env = &Env{Rules: o.env.Rules, Limits: o.env.Limits, Horizon: model.Never, scratch: o.env.scratch}
+	trial.states, trial.queue, trial.breaks = slices.Clone(o.states), slices.Clone(o.queue), slices.Clone(o.breaks)
+	trial.sight.ahead = nil
+	trial.Advance(model.Never)
+	o.env.scratch = trial.env.scratch
+	return trial.stopped()
+}
+
 // Add queues an operation at its Call. Its outcome may be filled in later.
 func (o *Object) Add(op *model.Op) {
 	if o.abandoned {

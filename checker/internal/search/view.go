@@ -108,14 +108,14 @@ func (v *view) reduce(n *node) model.Position {
 	if v.unsure != (opSet{}) {
 		v.closeShutOut(n)
 	}
-	n.Hide(func(version, above *model.Version) bool {
-		change := version.Change
+	n.Hide(func(version *model.Version, higher []*model.Version) bool {
+		change, above := version.Change, higher[0]
 		coveredUntil = max(coveredUntil, above.Change.Fate.ShownFrom)
 		revival := v.revival
 		if unordered(change) {
 			revival = v.revivalAfter(coveredUntil)
 		}
-		return !revivable(version, revival) && !movesMarkAfter(change, settled) &&
+		return (!revivable(version, revival) || spareTwin(version, higher, revival)) && !movesMarkAfter(change, settled) &&
 			(!version.Deleted() || above.Deleted()) &&
 			(!awaitsSync(version) || above.Acknowledged())
 	})

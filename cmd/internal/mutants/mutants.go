@@ -40,7 +40,9 @@ type Family struct {
 	Name string
 	// Seed returns the i-th seed to try, counting from 0. Nil means 1, 2, 3...
 	Seed func(i int) uint64
-	Bugs []Bug
+	// ByDefault says that the default workload must catch the bugs too, and not only swarm.
+	ByDefault bool
+	Bugs      []Bug
 }
 
 // families lists the catalogue, of which each family has its own file.

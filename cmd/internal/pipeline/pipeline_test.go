@@ -51,6 +51,34 @@ func (s shell) must(err error) {
 	}
 }
 
+func TestABareCheckNeverPassesAnOlderSweep(t *testing.T) {
+	s := shell{t, t.TempDir()}
+	record, err := mutants.Bug{}.Build(t.Context(), t.TempDir())
+	s.must(err)
+	check, err := mutants.BuildCheck(t.Context(), t.TempDir())
+	s.must(err)
+	const good = "--seeds 3-4 --steps 2000"
+
+	s.run(record, good, 0)
+	s.run(check, "", 0, "Checked runs", ": blockstore, recorded 2")
+	for _, aside := range []string{"--replay runs/latest/seed-3.msgpack", "--help"} {
+		s.run(record, aside, 0)
+	}
+	s.run(record, "--shrink runs/latest/seed-3.msgpack --typo", 2)
+	s.run(check, "", 0)
+
+	s.run(record, good+" --lying-dsik", 2)
+	s.run(check, "", 2)
+	s.run(record, good+" --lying-disk -o other", 0)
+	s.run(check, "", 1, "Checked other")
+	s.run(record, good+" -o good", 0)
+	s.run(check, "", 0, "Checked good")
+	s.run(record, good+" --lying-disk -o good", 2) // the folder is taken
+	s.run(check, "", 2)
+	s.run(record, good, 0)
+	s.run(check, "", 0, "Checked runs")
+}
+
 func TestFromARedBuildToItsCause(t *testing.T) {
 	s := shell{t, t.TempDir()}
 	bug, err := mutants.Find("sync-joins-fsync-in-flight")

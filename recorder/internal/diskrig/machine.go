@@ -153,6 +153,9 @@ func (m *Machine) Step() bool {
 	return true
 }
 
+// Sleep reports false: nothing happens on an idle disk.
+func (*Machine) Sleep(time.Duration) bool { return false }
+
 // Outage drops the store.
 func (m *Machine) Outage(kind histories.OutageKind, cut workload.Cut) []drive.Loss {
 	var losses []drive.Loss

@@ -1,6 +1,8 @@
 package drive
 
 import (
+	"time"
+
 	"github.com/powercut/powercut/histories"
 	"github.com/powercut/powercut/recorder/internal/workload"
 )
@@ -18,16 +20,16 @@ type driver struct {
 	lastID  uint64
 
 	generator *workload.Generator // nil when the steps come from a script
-	patience  int                 // events of background work until an ambush; 0 for none
 
 	phase    phase
 	faulted  bool // an error was injected since the last outage
-	unread   int  // the next object that the reading phase reads
-	quiet    int  // events since the store last answered
-	recovery int  // events since the store last served
-	longest  int  // the longest recovery so far
+	health   health
+	unread   int // the next object that the reading phase reads
+	quiet    int // events since the store last answered
+	recovery int // events since the store last served
+	longest  int // the longest recovery so far
 
-	scratch [window]int
+	scratch []int
 	runs    []histories.Run
 }
 
@@ -51,9 +53,6 @@ func (d *driver) generate() {
 		if d.phase != serving {
 			recovery = max(d.longest, firstRecovery)
 		}
-		if d.patience == 0 {
-			d.patience = d.generator.Patience()
-		}
 		s, more := d.generator.Next(recovery)
 		if !more {
 			return
@@ -73,6 +72,9 @@ func (d *driver) step(index int, s *workload.Step) {
 		d.settle()
 	}
 	d.wait(s)
+	if d.health.worrying() {
+		d.insist()
+	}
 	if !s.Early {
 		d.settle() // an injected error may have brought the store down meanwhile
 	}
@@ -94,11 +96,8 @@ func (d *driver) step(index int, s *workload.Step) {
 // wait lets a step's events happen. It may turn the step into an ambush.
 func (d *driver) wait(s *workload.Step) {
 	for i := 1; i <= s.Waits && d.tick(); i++ {
-		if d.patience == 0 || s.Early || d.phase != serving || !d.machine.Background() {
-			continue
-		}
-		if d.patience--; d.patience == 0 {
-			d.generator.Ambush(s, i)
+		lurking := d.generator != nil && d.generator.Lurking() && !s.Early && d.phase == serving
+		if lurking && d.machine.Background() && d.generator.Background(s, i) {
 			return
 		}
 	}
@@ -122,6 +121,10 @@ func (d *driver) act(index int, s *workload.Step) {
 		d.outage(histories.Kill, workload.Cut{})
 	case workload.Fault:
 		d.machine.Inject(s.Fault)
+	case workload.Pause:
+		if d.pause(time.Duration(s.Millis)*time.Millisecond, s.Wake) && d.generator != nil {
+			d.generator.Woken()
+		}
 	default:
 		d.submit(d.request(s))
 	}

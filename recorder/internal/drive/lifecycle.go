@@ -27,7 +27,7 @@ const (
 
 func (d *driver) boot() {
 	d.objects.forget()
-	d.phase, d.faulted, d.quiet = opening, false, 0
+	d.phase, d.faulted, d.health, d.quiet = opening, false, health{}, 0
 	d.machine.Boot()
 }
 
@@ -100,6 +100,7 @@ func (d *driver) drain() {
 // readBack lets everything finish, and reads every object whole.
 func (d *driver) readBack() {
 	d.drain()
+	d.insist()
 	if d.phase == serving {
 		d.phase, d.unread = reading, 0
 		d.settle()

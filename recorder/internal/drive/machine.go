@@ -22,6 +22,9 @@ type Machine interface {
 	Shutdown()
 	// Step lets one event happen. It reports false if none can.
 	Step() bool
+	// Sleep waits at most that much real time for the store to do something unasked, and
+	// reports whether it did. Where time is virtual it reports false at once.
+	Sleep(time.Duration) bool
 	// Outage ends the store's life. Nothing more is heard from that instance.
 	Outage(histories.OutageKind, workload.Cut) []Loss
 
@@ -50,6 +53,9 @@ type Observer interface {
 	Complete(*Request, Answer)
 	Fault(detail string)
 	Abort(reason histories.AbortReason, detail string)
+	// Faltered reports that since an injected error the store has been so slow to fail
+	// that it had better be started again.
+	Faltered()
 	// Stalled reports that the store owes an answer and has done nothing for too
 	// long. How says so, as in "within 10s"; state is for the report.
 	Stalled(how, state string)

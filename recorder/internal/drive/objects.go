@@ -1,6 +1,7 @@
 package drive
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/powercut/powercut/histories"
@@ -36,11 +37,13 @@ type object struct {
 type objects struct {
 	workload.Semantics
 	perObject int
-	all       []object
-	unsynced  []histories.Entry // acknowledged writes that no sync has covered yet
-	ripe      []int             // objects with something to stabilize, oldest first
-	syncs     int               // in flight
-	rollbacks int               // in flight
+	// baseVersion is one less than the number of a new object's first version.
+	baseVersion uint64
+	all         []object
+	unsynced    []histories.Entry // acknowledged writes that no sync has covered yet
+	ripe        []int             // objects with something to stabilize, oldest first
+	syncs       int               // in flight
+	rollbacks   int               // in flight
 }
 
 func (t *objects) twoPhase() bool { return t.Writes == histories.TwoPhase }
@@ -114,7 +117,7 @@ func (t *objects) invoked(r *Request) {
 			o.seq++
 			r.Seq = o.seq
 			if t.Versioned {
-				o.version++
+				o.version = cmp.Or(o.version, t.baseVersion) + 1
 				r.Version = o.version
 			}
 		}

@@ -38,6 +38,7 @@ func (d *driver) Complete(r *Request, a Answer) {
 	}
 	d.record(&e)
 	d.objects.completed(r, &e)
+	d.health.note(r.Op, a.Status)
 	d.quiet = 0
 }
 
@@ -57,6 +58,12 @@ func (d *driver) Abort(reason histories.AbortReason, detail string) {
 	d.record(&histories.Event{Type: histories.Abort, Reason: reason, Detail: detail})
 	d.phase = over
 	if d.faulted && (reason == histories.Died || reason == histories.NoStart) {
+		d.phase = fallen
+	}
+}
+
+func (d *driver) Faltered() {
+	if !d.down() {
 		d.phase = fallen
 	}
 }

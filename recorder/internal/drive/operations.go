@@ -9,7 +9,7 @@ import (
 )
 
 // window bounds how many objects a step looks at, so that its cost does not grow
-// with their number.
+// with their number. A stabilize or a rollback looks at as many as it may name.
 const window = 32
 
 // choose draws the objects of a generated step among those that allow its
@@ -41,9 +41,13 @@ func (d *driver) choose(s *workload.Step) {
 // candidates lists objects that allow an action: for a stabilize those that have
 // waited longest, and otherwise those in a random window.
 func (d *driver) candidates(a workload.Action) []int {
-	t, free := &d.objects, d.scratch[:0]
+	t, free, window := &d.objects, d.scratch[:0], window
+	defer func() { d.scratch = free }()
+	if a == workload.Rollback {
+		window = d.Workload.MaxEntries
+	}
 	if a == workload.Stabilize {
-		for _, obj := range t.ripest() {
+		for _, obj := range t.ripest(d.Workload.MaxEntries) {
 			if t.allows(a, obj) {
 				free = append(free, obj)
 			}
@@ -60,8 +64,8 @@ func (d *driver) candidates(a workload.Action) []int {
 }
 
 // ripest returns the head of the queue of objects with something to stabilize.
-func (t *objects) ripest() []int {
-	head := min(window, len(t.ripe))
+func (t *objects) ripest(most int) []int {
+	head := min(most, len(t.ripe))
 	first := head
 	for _, obj := range slices.Backward(t.ripe[:head]) {
 		o := &t.all[obj]

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/powercut/powercut/histories"
+	"github.com/powercut/powercut/recorder/internal/patience"
 	"github.com/powercut/powercut/recorder/internal/stack"
 	"github.com/powercut/powercut/recorder/internal/workload"
 )
@@ -24,8 +25,8 @@ type Plan struct {
 	Capture func(Captured)
 	// NewMachine sets the store's device up.
 	NewMachine func(Observer, workload.Dice) Machine
-	// SpinLimit is how long the store may keep control; 0 is for ever.
-	SpinLimit time.Duration
+	// Patience is how long the store may refuse to work or, on a disk, keep control.
+	Patience patience.Wait
 }
 
 // Captured is a step as it ran.
@@ -34,10 +35,6 @@ type Captured struct {
 	Step  workload.Step
 	Lost  []int // the indexes of what its power cut took
 }
-
-// watchdogTicks is how many looks at an unchanged run make up the spin limit.
-// Looks are counted, rather than time, so that a debugger's pause is one look.
-const watchdogTicks = 20
 
 // cleanupGrace is how long an interrupted run gets to free its machine.
 const cleanupGrace = 5 * time.Second
@@ -50,6 +47,9 @@ const cleanupGrace = 5 * time.Second
 func Run(ctx context.Context, plan Plan, sink Sink) (deviceCalls uint64, err error) {
 	d := &driver{Plan: plan, log: &log{sink: sink}, dice: workload.NewDice(plan.Seed)}
 	d.objects = objects{Semantics: plan.Semantics, perObject: plan.Workload.PerObject, all: make([]object, plan.Workload.Objects)}
+	if bits := plan.Workload.VersionBits; bits > 2 {
+		d.objects.baseVersion = 1<<bits - 4
+	}
 	d.machine = plan.NewMachine(d, d.dice)
 
 	var calls uint64
@@ -62,13 +62,15 @@ func Run(ctx context.Context, plan Plan, sink Sink) (deviceCalls uint64, err err
 		d.run()
 	}()
 
+	// A block store runs on the driver's goroutine, so only a watchdog can tell that it spins.
 	var ticks <-chan time.Time
-	if plan.SpinLimit > 0 {
-		ticker := time.NewTicker(max(plan.SpinLimit/watchdogTicks, time.Millisecond))
+	spin := plan.Patience
+	if plan.Semantics.Medium == workload.Disk {
+		ticker := time.NewTicker(spin.Slice())
 		defer ticker.Stop()
 		ticks = ticker.C
 	}
-	for seen, still := uint64(0), 0; still < watchdogTicks; {
+	for seen, stuck := uint64(0), false; !stuck; {
 		select {
 		case err := <-finished:
 			if err != nil {
@@ -83,11 +85,14 @@ func Run(ctx context.Context, plan Plan, sink Sink) (deviceCalls uint64, err err
 			}
 			return 0, errors.Join(context.Cause(ctx), err)
 		case <-ticks:
-			if still++; d.log.beats.Load() != seen {
-				seen, still = d.log.beats.Load(), 0
+			if beats := d.log.beats.Load(); beats != seen {
+				seen = beats
+				spin.Reset()
+			} else {
+				stuck = spin.Charge(spin.Slice())
 			}
 		}
 	}
-	detail := lines(fmt.Sprintf("the store kept control for %v without returning", plan.SpinLimit), d.log.stuck(), stack.All())
+	detail := lines(fmt.Sprintf("the store kept control for %v without returning", spin.Limit), d.log.stuck(), stack.All())
 	return 0, d.log.end(histories.Event{Type: histories.Abort, Reason: histories.Hang, Detail: detail})
 }

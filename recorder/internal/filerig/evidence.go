@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/powercut/powercut/fakedev/faultfs"
@@ -17,19 +18,47 @@ const keptCalls = 100
 // keptStates is of how many outages in a row the files are kept.
 const keptStates = 8
 
-// Evidence is what the filesystem went through in each life of a store. A seed
+// leadingLives is of how many lives before those the calls are kept.
+const leadingLives = 3
+
+// evidenceBytes is about how much memory the evidence may take before it is thinned out.
+const evidenceBytes = 16 << 20
+
+// Evidence is what the filesystem went through in the lives of a store. A seed
 // cannot fix how goroutines are scheduled, so a failure may not come again, and
 // this is then all there is to go on. A nil *Evidence collects nothing.
+//
+// Its memory does not grow with the run. Whenever it has gathered [evidenceBytes] it
+// asks whether the run has failed yet, and if not, keeps only the last few lives.
 type Evidence struct {
-	lives []*record
+	// Suspect reports, just after an outage, whether the run may have broken a rule.
+	Suspect func() bool
+
+	lives  []*record // the latest ones
+	bytes  int64     // that they hold, about
+	failed []*record // what lives was when Suspect first held
 }
 
 type record struct {
-	files   *faultfs.FS // as the life found them; the copy shares their memory
+	outages int         // before it
+	files   *faultfs.FS // as the life found them, or nil once dropped; the copy shares their memory
+	written int64       // bytes, with some for each call
 	calls   []noted
 	skipped int // calls left out after the first keptCalls
 	outage  histories.OutageKind
 	lost    []faultfs.Loss
+}
+
+// bytes estimates what the record keeps alive. Of its files that is what the life replaced,
+// which over a run is no more than it wrote.
+func (r *record) bytes() int64 {
+	const overhead, callBytes = 16 << 10, 128
+	bytes := overhead + callBytes*int64(len(r.calls))
+	if r.files != nil {
+		used, _ := r.files.Usage()
+		bytes += min(used, r.written)
+	}
+	return bytes
 }
 
 type noted struct {
@@ -38,16 +67,57 @@ type noted struct {
 }
 
 func (e *Evidence) begin(fsys *faultfs.FS) {
-	if e != nil {
-		e.lives = append(e.lives, &record{files: fsys.Kill()})
+	if e == nil {
+		return
 	}
+	outages := 0
+	if n := len(e.lives); n > 0 {
+		outages, e.bytes = e.lives[n-1].outages+1, e.bytes+e.lives[n-1].bytes()
+	}
+	if e.bytes > evidenceBytes {
+		e.thin()
+	}
+	e.lives = append(e.lives, &record{outages: outages, files: fsys.Kill()})
+}
+
+// thin keeps only what a later failure could need.
+func (e *Evidence) thin() {
+	if e.failed == nil && e.Suspect() {
+		e.failed = e.lives
+	}
+	var kept []*record
+	e.bytes = 0
+	for _, r := range slices.Backward(e.lives[max(0, len(e.lives)-keptStates-leadingLives):]) {
+		life := *r
+		// Outages in a row have little between them, so files this far back are of no use.
+		if e.bytes+life.bytes() > evidenceBytes/2 {
+			life.files = nil
+		}
+		kept, e.bytes = append(kept, &life), e.bytes+life.bytes()
+	}
+	slices.Reverse(kept)
+	e.lives = kept
+}
+
+// life returns what is left of the life after that many outages, or nil.
+func (e *Evidence) life(outages int) *record {
+	for _, lives := range [][]*record{e.failed, e.lives} {
+		if len(lives) > 0 && outages >= lives[0].outages && outages <= lives[len(lives)-1].outages {
+			return lives[outages-lives[0].outages]
+		}
+	}
+	return nil
 }
 
 func (e *Evidence) note(call faultfs.Call, fault faultfs.Fault) {
 	if e == nil {
 		return
 	}
+	const nodeBytes = 1 << 10
 	r := e.lives[len(e.lives)-1]
+	if r.written += nodeBytes; call.Op == faultfs.OpWrite {
+		r.written += call.Length
+	}
 	if len(r.calls) == 3*keptCalls {
 		r.calls = append(r.calls[:keptCalls], r.calls[2*keptCalls:]...)
 		r.skipped += keptCalls
@@ -71,24 +141,28 @@ func (e *Evidence) Save(dir string, first, last int) error {
 	}
 	first = max(first, last+1-keptStates)
 	var text strings.Builder
-	for i := max(0, first-3); i <= last; i++ {
-		if i >= first {
+	for i := max(0, first-leadingLives); i <= last; i++ {
+		r := e.life(i)
+		if r == nil {
+			continue
+		}
+		if i >= first && r.files != nil {
 			name := "files"
 			if i < last {
 				name = fmt.Sprint("files-", i+1)
 			}
 			fmt.Fprintf(&text, "== %s/ is the filesystem at this point\n", name)
-			if err := e.lives[i].files.Export(filepath.Join(dir, name)); err != nil {
+			if err := r.files.Export(filepath.Join(dir, name)); err != nil {
 				return err
 			}
 		}
-		e.lives[i].write(&text, i)
+		r.write(&text)
 	}
 	return os.WriteFile(filepath.Join(dir, "calls.txt"), []byte(histories.Printable(text.String())), 0o666)
 }
 
-func (r *record) write(text *strings.Builder, outages int) {
-	fmt.Fprintf(text, "== open number %d\n", outages+1)
+func (r *record) write(text *strings.Builder) {
+	fmt.Fprintf(text, "== open number %d\n", r.outages+1)
 	for i, n := range r.calls {
 		if i == keptCalls && r.skipped > 0 {
 			fmt.Fprintf(text, "(%d calls left out)\n", r.skipped)

@@ -19,9 +19,10 @@ type life struct {
 	over chan struct{}
 	hold func(heldCall) // runs on the machine's goroutine
 
-	faulted    bool        // an error was injected; for the machine's goroutine only
-	goroutines int         // in the process, before the instance began
-	stirred    atomic.Bool // by any filesystem call
+	faulted    bool          // an error was injected; for the machine's goroutine only
+	failing    time.Duration // spent waiting for failures since then; likewise
+	goroutines int           // in the process, before the instance began
+	stirred    atomic.Bool   // by any filesystem call
 
 	holdReads atomic.Bool    // a read is to fail, so reads must wait too
 	running   sync.WaitGroup // the goroutines inside the store

@@ -7,18 +7,19 @@
 package filerig
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"runtime"
 	"slices"
-	"strconv"
 	"syscall"
 	"time"
 
 	"github.com/powercut/powercut/fakedev/faultfs"
 	"github.com/powercut/powercut/histories"
 	"github.com/powercut/powercut/recorder/internal/drive"
+	"github.com/powercut/powercut/recorder/internal/patience"
 	"github.com/powercut/powercut/recorder/internal/protocol"
 	"github.com/powercut/powercut/recorder/internal/stack"
 	"github.com/powercut/powercut/recorder/internal/workload"
@@ -28,14 +29,22 @@ import (
 // to finish. One that needs longer is abandoned.
 const runDownGrace = 2 * time.Second
 
+// slowFailure is how long a store may take in all to fail operations after an injected
+// error. Some take seconds for each, and would hold a seed for many minutes.
+const slowFailure = 500 * time.Millisecond
+
 // Config describes a store and its filesystem.
 type Config struct {
 	Host    Host
 	Profile faultfs.Profile
 	Lying   bool
-	// Timeout is how long the store may owe an answer; 0 is for ever.
-	Timeout time.Duration
-	Trace   func(line string)
+	// Files, if set, is the filesystem to begin with, in the place of an empty one.
+	Files *faultfs.FS
+	// Keys has each object's key.
+	Keys []string
+	// Patience is how long the store may owe an answer.
+	Patience patience.Wait
+	Trace    func(line string)
 	// Evidence, if set, collects the files and calls around each outage.
 	Evidence *Evidence
 }
@@ -50,9 +59,12 @@ type Machine struct {
 	fsys     *faultfs.FS
 	life     *life // nil between an outage and the next boot
 
-	held   []heldCall
-	owed   int           // opens, operations and closes that have not returned
-	waited time.Duration // for the store, since it last returned from one
+	held []heldCall
+	owed int           // opens, operations and closes that have not returned
+	wait patience.Wait // for the store, since it last returned from one
+	// slow is set once the store has been slow to fail. It has then shown that an error
+	// does not make it hang, and is not waited for again.
+	slow   bool
 	armed  workload.Faults
 	spared int // reads that go through before an armed one fails
 	// faulted is set if the last life to end met an injected error.
@@ -61,14 +73,17 @@ type Machine struct {
 	leaked  bool
 }
 
-// New returns a machine with an empty filesystem.
+// New returns a machine that is yet to boot.
 func New(ctx context.Context, cfg Config, observer drive.Observer, dice workload.Dice) *Machine {
 	options := []faultfs.Option{faultfs.WithProfile(cfg.Profile), faultfs.WithoutCallLog()}
 	if cfg.Lying {
 		options = append(options, faultfs.WithLyingSync())
 	}
-	return &Machine{cfg: cfg, ctx: ctx, observer: observer, dice: dice, fsys: faultfs.New(options...)}
+	return &Machine{cfg: cfg, ctx: ctx, observer: observer, dice: dice, fsys: cmp.Or(cfg.Files, faultfs.New(options...)), wait: cfg.Patience}
 }
+
+// Files returns a copy of the filesystem, as a kill would leave it.
+func (m *Machine) Files() *faultfs.FS { return m.fsys.Kill() }
 
 // call enters the store, which then owes an answer.
 func (m *Machine) call(reason histories.AbortReason, doing string, f func(*life) (then func(), err error)) {
@@ -77,8 +92,9 @@ func (m *Machine) call(reason histories.AbortReason, doing string, f func(*life)
 	l.enter(func() (func(), error) {
 		then, err := f(l)
 		return func() {
-			m.owed, m.waited = m.owed-1, 0
+			m.owed--
 			then()
+			m.wait.Reset()
 		}, err
 	}, func(detail string) { m.abort(reason, doing+detail) })
 }
@@ -116,7 +132,7 @@ var protocolOps = map[histories.Op]protocol.Op{
 func (m *Machine) Submit(r *drive.Request) {
 	request := protocol.Request{ID: r.ID, Op: protocolOps[r.Op], Sync: r.Sync}
 	if r.Op != histories.Sync {
-		request.Key = "k" + strconv.FormatUint(r.Obj, 10)
+		request.Key = m.cfg.Keys[r.Obj]
 	}
 	if r.Op == histories.Put {
 		request.Value = make([]byte, r.Length) // never reused: the store may keep it
@@ -126,6 +142,12 @@ func (m *Machine) Submit(r *drive.Request) {
 		reply, err := l.Do(request)
 		return func() {
 			m.observer.Complete(r, drive.Answer{Status: reply.Status, Detail: reply.Detail, Data: reply.Value})
+			if l.faulted && reply.Status != histories.OK && reply.Status != histories.NotFound {
+				if l.failing += m.wait.Waited(); l.failing >= slowFailure {
+					m.slow = true
+					m.observer.Faltered()
+				}
+			}
 		}, err
 	})
 }
@@ -146,7 +168,7 @@ func (m *Machine) Step() bool {
 		m.hear()
 	case heard:
 	case m.owed > 0:
-		m.wait()
+		m.awaitAnswer()
 	default:
 		return false
 	}
@@ -169,33 +191,47 @@ func (m *Machine) hear() (heard bool) {
 	}
 }
 
-// wait waits for news. It counts time in slices, so that however long record itself
-// is suspended, the store is charged for one.
-func (m *Machine) wait() {
-	slice := m.cfg.Timeout / 10
-	for slice == 0 || m.waited < m.cfg.Timeout {
-		var tick <-chan time.Time
-		if slice > 0 {
-			tick = time.After(slice)
+// listen waits for news, and returns nil if there is none in that time.
+func (m *Machine) listen(longest time.Duration) (news func()) {
+	select {
+	case news = <-m.life.news:
+	case <-time.After(longest):
+	case <-m.ctx.Done():
+		news = func() { m.observer.Broke(context.Cause(m.ctx)) }
+	}
+	return news
+}
+
+// Sleep waits for a filesystem call that no operation asked for.
+func (m *Machine) Sleep(longest time.Duration) bool {
+	news := m.listen(longest)
+	if news != nil {
+		news()
+	}
+	return news != nil
+}
+
+// awaitAnswer waits for news from a store that owes an answer.
+func (m *Machine) awaitAnswer() {
+	for timedOut := false; !timedOut; {
+		if m.slow && m.life.faulted && m.wait.Waited() >= slowFailure {
+			m.observer.Faltered()
+			return
 		}
 		start := time.Now()
-		select {
-		case news := <-m.life.news:
-			m.waited += min(time.Since(start), slice)
-			news()
-			return
-		case <-tick:
-			m.waited += slice
-		case <-m.ctx.Done():
-			m.observer.Broke(context.Cause(m.ctx))
-			return
+		news := m.listen(min(m.wait.Slice(), slowFailure))
+		if timedOut = m.wait.Charge(time.Since(start)); news != nil {
+			// News that is no answer does not put the time-out off.
+			if news(); !timedOut || m.wait.Waited() == 0 {
+				return
+			}
 		}
 	}
 	state := m.life.Output()
 	if !m.cfg.Host.Killable() {
 		state = stack.All()
 	}
-	m.observer.Stalled(fmt.Sprintf("within %v (--timeout)", m.cfg.Timeout), state)
+	m.observer.Stalled(fmt.Sprintf("within %v (--timeout)", m.wait.Limit), state)
 }
 
 // release lets a held call go, failing it if an error of its kind is armed.
@@ -307,7 +343,8 @@ func (m *Machine) end() {
 		m.leaked = true
 	}
 	m.faulted = m.life.faulted
-	m.life, m.held, m.owed, m.waited = nil, nil, 0, 0
+	m.life, m.held, m.owed = nil, nil, 0
+	m.wait.Reset()
 }
 
 // Background reports a moment of the kind that stores get wrong: a call that no

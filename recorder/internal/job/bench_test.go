@@ -11,7 +11,7 @@ import (
 	"github.com/powercut/powercut/recorder/reference"
 )
 
-// BenchmarkSeed records default seeds in this process, for -cpuprofile.
+// BenchmarkSeed records default seeds in this process, for -cpuprofile. They do not pause.
 func BenchmarkSeed(b *testing.B) {
 	stores, err := job.NewStores([]recorder.Target{reference.Blockstore(), reference.Files(), reference.Log()})
 	if err != nil {
@@ -22,7 +22,7 @@ func BenchmarkSeed(b *testing.B) {
 			path := filepath.Join(b.TempDir(), "h.msgpack")
 			for seed := uint64(0); b.Loop(); seed++ {
 				var spec job.Spec
-				spec.Seed, spec.Workload = &seed, workload.Default(store.Medium)
+				spec.Seed, spec.Workload = &seed, workload.Choices{Knobs: map[string]int{"life-time": 0}}.Workload(store.Medium, seed)
 				store.Configure(&spec, int(seed)%len(store.Configs))
 				if _, err := (job.Local{Stores: stores}).Run(b.Context(), job.Job{Spec: spec, Path: path}, job.Listener{}); err != nil {
 					b.Fatal(err)

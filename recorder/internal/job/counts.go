@@ -24,9 +24,8 @@ type tally struct {
 	reads   map[uint64]bool // in flight
 	outages []uint64        // their positions
 
-	faulted, changed bool // since the last outage
-	recalled         bool // a read has returned data from before an outage
-	ended            bool
+	faulted bool // since the last outage
+	ended   bool
 }
 
 func (t *tally) add(e *histories.Event) {
@@ -39,14 +38,13 @@ func (t *tally) add(e *histories.Event) {
 		delete(t.reads, e.ID)
 		if read && (e.Status == histories.OK || e.Status == histories.NotFound) {
 			t.Reads++
-			t.recalled = t.recalled || len(e.Data) > 0 && !t.changed
 		} else if e.Status == histories.Refused {
 			t.Refused++
 		}
 	case histories.Outage:
 		clear(t.reads)
 		t.outages, t.Abort = append(t.outages, t.Events), ""
-		t.faulted, t.changed = false, false
+		t.faulted = false
 		switch e.Kind {
 		case histories.Power:
 			t.Crashes++
@@ -70,7 +68,6 @@ func (t *tally) invoked(e *histories.Event) {
 	switch e.Op {
 	case histories.Write, histories.Put:
 		t.Writes++
-		t.changed = true
 	case histories.Delete:
 		t.Deletes++
 	case histories.Sync:

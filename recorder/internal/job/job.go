@@ -11,10 +11,12 @@ import (
 	"slices"
 	"time"
 
+	"github.com/powercut/powercut/fakedev/faultfs"
 	"github.com/powercut/powercut/histories"
 	"github.com/powercut/powercut/recorder/internal/diskrig"
 	"github.com/powercut/powercut/recorder/internal/drive"
 	"github.com/powercut/powercut/recorder/internal/filerig"
+	"github.com/powercut/powercut/recorder/internal/patience"
 	"github.com/powercut/powercut/recorder/internal/program"
 	"github.com/powercut/powercut/recorder/internal/workload"
 )
@@ -28,12 +30,15 @@ type Job struct {
 	// Evidence, if set, is the folder for a file store's evidence. It is made only
 	// if the history breaks a rule.
 	Evidence string
+	// Probe asks for no history, but for an error if the store ignores its device.
+	Probe bool
 }
 
-// Listener follows a job as it runs. Either function may be nil.
+// Listener follows a job as it runs. Any field may be nil.
 type Listener struct {
 	Trace   func(line string)
 	Capture func(drive.Captured)
+	Referee patience.Referee
 }
 
 // Result is what became of a job.
@@ -62,7 +67,18 @@ type Finding struct {
 
 // Judge checks a history. The recorder has no model of its own: it asks a Judge
 // only what to keep, and what to go on shrinking.
-type Judge func(path string) Finding
+type Judge interface {
+	File(path string) Finding
+	Monitor(histories.Header) Monitor
+}
+
+// Monitor follows a history as it is recorded.
+type Monitor interface {
+	Observe(*histories.Event)
+	// Suspect reports whether the events so far may break a rule. It is asked after
+	// an outage, and at the end.
+	Suspect() bool
+}
 
 // Local is a [Runner] that runs the store in this process.
 type Local struct {
@@ -92,58 +108,74 @@ func (l Local) Run(ctx context.Context, job Job, listener Listener) (Result, err
 	if err != nil {
 		return Result{}, err
 	}
-	out, err := create(job, l.Mirror, listener.Trace)
-	if err != nil {
-		return Result{}, err
-	}
-	defer out.file.Close()
-
-	plan := drive.Plan{
-		Seed: *job.Spec.Seed, Workload: job.Spec.Workload, Script: job.Spec.Script, Capture: listener.Capture,
-		Semantics: workload.Semantics{Medium: store.Medium, Commit: job.Spec.Commit, Writes: job.Spec.Writes, Versioned: store.versioned},
-	}
-	var files *filerig.Machine
-	var evidence *filerig.Evidence
-	if store.Medium == workload.Disk {
-		plan.SpinLimit = job.Timeout
-		plan.NewMachine = func(o drive.Observer, dice workload.Dice) drive.Machine {
-			return diskrig.New(diskrig.Config{
-				Open: store.openBlock, Number: job.Spec.ConfigNumber, NoCache: store.Configs[job.Spec.ConfigNumber].NoCache,
-				Lying: job.Spec.LyingDisk, Workload: &plan.Workload, Trace: listener.Trace,
-			}, o, dice)
-		}
-	} else {
-		if job.Evidence != "" {
-			evidence = new(filerig.Evidence)
-		}
-		plan.NewMachine = func(o drive.Observer, dice workload.Dice) drive.Machine {
-			files = filerig.New(ctx, filerig.Config{
-				Host: l.host(store), Profile: job.Spec.Profile, Lying: job.Spec.LyingDisk,
-				Timeout: job.Timeout, Trace: listener.Trace, Evidence: evidence,
-			}, o, dice)
-			return files
-		}
-	}
 	if store.Exec == "" && runtime.GOMAXPROCS(0) != 1 {
 		// On one thread, goroutines take turns in much the same order on every run.
 		// It is faster too: sweeps get their parallelism from processes.
 		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	}
-
-	out.DeviceCalls, err = drive.Run(ctx, plan, out)
+	r := &run{Local: l, store: store, spec: job.Spec, listener: listener, wait: patience.Wait{Limit: job.Timeout, Referee: listener.Referee}}
+	if job.Probe {
+		return r.probe(ctx)
+	}
+	out, err := create(job, l.Mirror, listener.Trace)
+	if err != nil {
+		return Result{}, err
+	}
+	defer out.file.Close()
+	if job.Evidence != "" && store.Medium == workload.Filesystem {
+		out.monitor = l.Judge.Monitor(out.header)
+		r.evidence = &filerig.Evidence{Suspect: out.monitor.Suspect}
+	}
+	out.DeviceCalls, err = r.drive(ctx, out)
 	if err == nil {
 		err = errors.Join(out.writer.Close(), out.file.Close())
 	}
-	if err == nil && out.recalled && out.DeviceCalls == 0 {
-		err = errors.New("the store gave data back after an outage, but never wrote to the device or filesystem that it was given: it must keep everything there")
-	}
-	if err == nil && evidence != nil {
-		err = l.saveEvidence(job, evidence, out.outages)
+	if err == nil && r.evidence != nil && out.monitor.Suspect() {
+		err = l.saveEvidence(job, r.evidence, out.outages)
 	}
 	if err != nil {
 		return Result{}, err
 	}
-	return Result{Counts: out.Counts, Tainted: out.Abort != "" && store.Exec == "" || files != nil && files.Leaked()}, nil
+	return Result{Counts: out.Counts, Tainted: r.tainted(out.Counts)}, nil
+}
+
+// run is a spec that is about to run on a machine, or has.
+type run struct {
+	Local
+	store    Store
+	spec     Spec
+	listener Listener
+	wait     patience.Wait
+
+	// These are for a file store only.
+	evidence *filerig.Evidence
+	start    *faultfs.FS // nil for an empty filesystem
+	machine  *filerig.Machine
+}
+
+func (r *run) drive(ctx context.Context, sink drive.Sink) (deviceCalls uint64, err error) {
+	spec, store := &r.spec, &r.store
+	return drive.Run(ctx, drive.Plan{
+		Seed: *spec.Seed, Workload: spec.Workload, Script: spec.Script, Capture: r.listener.Capture, Patience: r.wait,
+		Semantics: workload.Semantics{Medium: store.Medium, Commit: spec.Commit, Writes: spec.Writes, Versioned: store.versioned},
+		NewMachine: func(o drive.Observer, dice workload.Dice) drive.Machine {
+			if store.Medium == workload.Disk {
+				return diskrig.New(diskrig.Config{
+					Open: store.openBlock, Number: spec.ConfigNumber, NoCache: store.Configs[spec.ConfigNumber].NoCache,
+					Lying: spec.LyingDisk, Workload: &spec.Workload, Trace: r.listener.Trace,
+				}, o, dice)
+			}
+			r.machine = filerig.New(ctx, filerig.Config{
+				Host: r.host(r.store), Profile: spec.Profile, Lying: spec.LyingDisk, Files: r.start,
+				Keys: spec.Naming.Keys(spec.Workload.Objects), Patience: r.wait, Trace: r.listener.Trace, Evidence: r.evidence,
+			}, o, dice)
+			return r.machine
+		},
+	}, sink)
+}
+
+func (r *run) tainted(counts Counts) bool {
+	return counts.Abort != "" && r.store.Exec == "" || r.machine != nil && r.machine.Leaked()
 }
 
 func (l Local) host(store Store) filerig.Host {
@@ -154,7 +186,7 @@ func (l Local) host(store Store) filerig.Host {
 }
 
 func (l Local) saveEvidence(job Job, evidence *filerig.Evidence, outages []uint64) error {
-	finding := l.Judge(job.Path)
+	finding := l.Judge.File(job.Path)
 	if finding.Rule == "" {
 		return nil
 	}

@@ -13,10 +13,12 @@ import (
 // output is where a run's events go.
 type output struct {
 	tally
-	file   *os.File
-	writer *histories.Writer
-	mirror func(histories.Tail)
-	trace  func(string)
+	header  histories.Header
+	monitor Monitor // nil if no evidence is kept
+	file    *os.File
+	writer  *histories.Writer
+	mirror  func(histories.Tail)
+	trace   func(string)
 }
 
 func create(job Job, mirror func(histories.Tail), trace func(string)) (*output, error) {
@@ -24,7 +26,7 @@ func create(job Job, mirror func(histories.Tail), trace func(string)) (*output, 
 	if err != nil {
 		return nil, err
 	}
-	o := &output{mirror: mirror, trace: trace}
+	o := &output{header: header, mirror: mirror, trace: trace}
 	if o.file, err = os.OpenFile(job.Path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666); err != nil {
 		return nil, err
 	}
@@ -44,7 +46,9 @@ func (o *output) Write(e *histories.Event) error {
 	if o.mirror != nil {
 		o.mirror(o.writer.Tail())
 	}
-	o.add(e)
+	if o.add(e); o.monitor != nil {
+		o.monitor.Observe(e)
+	}
 	if o.trace != nil {
 		line := e.String()
 		if e.Time != 0 {

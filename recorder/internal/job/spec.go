@@ -59,5 +59,8 @@ func ReadSpec(path string) (Spec, error) {
 	if err := run.Decode(&spec.Setup); err != nil {
 		return Spec{}, fmt.Errorf("its header describes a run that this record cannot make: %w", err)
 	}
+	if h.Format == 1 {
+		spec.Workload.FromFormat1()
+	}
 	return spec, nil
 }

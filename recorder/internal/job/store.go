@@ -22,6 +22,8 @@ type Store struct {
 	Configs []block.Config // at least one
 	Floors  histories.Floors
 	Exec    string
+	// EmptyValues says that the store takes them.
+	EmptyValues bool
 
 	versioned bool
 	openFiles kv.Opener
@@ -33,8 +35,10 @@ func NewStore(target recorder.Target) (Store, error) {
 	s := Store{Medium: workload.Filesystem}
 	switch t := target.(type) {
 	case recorder.Files:
+		s.EmptyValues = t.EmptyValues
 		s.Name, s.Floors, s.openFiles, s.Configs = t.Name, t.Floors, t.Open, []block.Config{{Commit: t.Commit}}
 	case recorder.Program:
+		s.EmptyValues = t.EmptyValues
 		s.Name, s.Floors, s.Exec, s.Configs = t.Command, t.Floors, t.Command, []block.Config{{Commit: t.Commit}}
 		if strings.TrimSpace(t.Command) == "" {
 			return Store{}, errors.New("the program's command is empty")

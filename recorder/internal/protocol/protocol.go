@@ -38,7 +38,7 @@ type Request struct {
 	ID    uint64 `json:"id"`
 	Op    Op     `json:"op"`
 	Key   string `json:"key,omitempty"`
-	Value []byte `json:"value,omitempty"`
+	Value []byte `json:"value,omitzero"` // an empty value is sent, and only a nil one left out
 	Sync  bool   `json:"sync,omitempty"`
 }
 
@@ -47,7 +47,7 @@ type Reply struct {
 	Ready  bool             `json:"ready,omitempty"`
 	ID     uint64           `json:"id,omitempty"`
 	Status histories.Status `json:"status,omitempty"`
-	Value  []byte           `json:"value,omitempty"`
+	Value  []byte           `json:"value,omitzero"`
 	Detail string           `json:"detail,omitempty"`
 }
 

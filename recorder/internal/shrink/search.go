@@ -14,6 +14,7 @@ func (s *shrinker) search() {
 	s.dropKinds()
 	s.dropChunks()
 	s.dropObjects()
+	s.foldObjects()
 	s.wander()
 	s.dropChunks()
 	s.renumber()
@@ -50,7 +51,7 @@ func (s *shrinker) truncate() {
 
 // dropKinds tries the run without every step of each action.
 func (s *shrinker) dropKinds() {
-	for action := workload.Wait; action <= workload.Fault; action++ {
+	for action := workload.Wait; action <= workload.Pause; action++ {
 		s.drop(func(_ int, step *workload.Step) bool { return step.Action == action })
 	}
 }
@@ -72,6 +73,39 @@ func (s *shrinker) dropObjects() {
 	}
 }
 
+// foldObjects tries a run of many objects on half as many, again and again. Most of such a
+// run is reading them back, and its steps are too far apart for an edit to bring them together.
+func (s *shrinker) foldObjects() {
+	const few = 16
+	for folded := true; folded && s.best.spec.Workload.Objects > few; {
+		s.renumber()
+		spec := s.with(slices.Clone(s.script()))
+		half := (spec.Workload.Objects + 1) / 2
+		spec.Workload.Objects = half
+		for i := range spec.Script {
+			objs := slices.Clone(spec.Script[i].Objs)
+			for j := range objs {
+				objs[j] %= half
+			}
+			slices.Sort(objs)
+			spec.Script[i].Objs = slices.Compact(objs)
+		}
+		if folded = s.insist(spec); folded {
+			s.dropChunks()
+		}
+	}
+}
+
+// insist gives an edit that is worth much many tries.
+func (s *shrinker) insist(spec job.Spec) bool {
+	for range s.attempts(20, 2) {
+		if s.tryShaken(spec) {
+			return true
+		}
+	}
+	return false
+}
+
 func (s *shrinker) drop(gone func(int, *workload.Step) bool) bool {
 	script := s.without(gone)
 	return len(script) < len(s.script()) && s.tryShaken(s.with(script))
@@ -84,10 +118,14 @@ func (s *shrinker) wander() {
 	patience := uint64(s.attempts(150_000, 10_000))
 	const eventsPerRun = 40 // what starting a run costs
 	work := func() uint64 { return s.events + eventsPerRun*uint64(s.runs) }
-	for since := work(); work()-since < patience && len(s.script()) > 1 && !s.spent(); {
+	// But a run that is still long gets some edits for each of its steps.
+	for since, edits := work(), 0; len(s.script()) > 1 && !s.spent(); edits++ {
 		before := len(s.script())
+		if work()-since >= patience && edits >= before*s.attempts(20, 2) {
+			return
+		}
 		if s.try(s.mutate()) && len(s.script()) < before {
-			since = work()
+			since, edits = work(), 0
 		}
 	}
 }
@@ -107,11 +145,7 @@ func (s *shrinker) renumber() {
 		}
 		spec.Script[i].Objs = objs
 	}
-	for range s.attempts(20, 2) {
-		if s.tryShaken(spec) {
-			return
-		}
-	}
+	s.insist(spec)
 }
 
 // spare gives back each lost write that the failure does not need.

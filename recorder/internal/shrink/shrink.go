@@ -138,7 +138,7 @@ func (s *shrinker) run(spec job.Spec, listener job.Listener, evidence bool) (tri
 	result, err := s.Runner.Run(s.ctx, j, listener)
 	s.runs, s.events, t.counts = s.runs+1, s.events+result.Counts.Events, result.Counts
 	if s.err = err; err == nil {
-		if got := s.Judge(t.draft.Path()); got.Rule == s.Want.Rule && got.Cause == s.Want.Cause {
+		if got := s.Judge.File(t.draft.Path()); got.Rule == s.Want.Rule && got.Cause == s.Want.Cause {
 			return t, true
 		}
 	}

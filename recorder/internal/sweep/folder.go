@@ -14,12 +14,6 @@ import (
 	"github.com/powercut/powercut/recorder/internal/job"
 )
 
-// Runs holds the runs that were given no folder.
-const Runs = "runs"
-
-// Latest is the link to the newest sweep among them.
-var Latest = filepath.Join(Runs, "latest")
-
 // NewFolder makes a new folder in runs, named for the time.
 func NewFolder(runs string) (string, error) {
 	if err := os.MkdirAll(runs, 0o777); err != nil {

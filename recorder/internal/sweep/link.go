@@ -8,15 +8,16 @@ import (
 	"path/filepath"
 
 	"github.com/powercut/powercut/histories/atomicfile"
+	"github.com/powercut/powercut/histories/lastrun"
 )
 
-// LinkLatest points [Latest] at a folder beside it.
+// LinkLatest points [lastrun.Latest] at a folder beside it.
 func LinkLatest(dir string) error {
-	temp := atomicfile.TempName(Latest)
+	temp := atomicfile.TempName(lastrun.Latest)
 	if err := os.Symlink(filepath.Base(dir), temp); err != nil {
 		return err
 	}
-	if err := os.Rename(temp, Latest); err != nil {
+	if err := os.Rename(temp, lastrun.Latest); err != nil {
 		return errors.Join(err, os.Remove(temp))
 	}
 	return nil

@@ -20,8 +20,12 @@ import (
 	"github.com/powercut/powercut/recorder/internal/tail"
 )
 
-// exitGrace is how long a worker gets to stop its store, unmount and exit.
-const exitGrace = 6 * time.Second
+// exitGrace is how long a worker gets to stop its store, unmount and exit, on a busy
+// machine too.
+const exitGrace = 30 * time.Second
+
+// panicStatus is the exit status of a Go program that has panicked.
+const panicStatus = 2
 
 // Launch is what this program needs, to reach [Serve] when it is started again.
 type Launch struct {
@@ -101,16 +105,19 @@ func (r *Remote) Run(ctx context.Context, j job.Job, listener job.Listener) (job
 	defer context.AfterFunc(ctx, r.stop)()
 	r.spool.clear()
 	r.output.Reset()
-	// If the worker cannot take the order, its output ends, which is handled below.
-	_ = json.NewEncoder(r.orders).Encode(order{Job: j, Trace: listener.Trace != nil, Capture: listener.Capture != nil})
+	r.send(order{Job: j, Trace: listener.Trace != nil, Capture: listener.Capture != nil, Referee: listener.Referee != nil})
 	m, alive := r.listen(listener)
-	if alive && m.Result != nil && !m.Result.Tainted {
+	if alive && m.Result != nil && !m.Result.Tainted && !m.Failed {
 		return *m.Result, nil
 	}
 	state := r.retire()
 	switch {
 	case ctx.Err() != nil:
 		return job.Result{}, context.Cause(ctx)
+	// A goroutine that an outage left behind may still panic over it, which is no finding.
+	// But it may also fail the test, or meet a data race.
+	case m.Failed, m.Result != nil && state.ExitCode() > 0 && state.ExitCode() != panicStatus:
+		return job.Result{}, r.failure(state)
 	case m.Result != nil:
 		return *m.Result, nil
 	case alive:
@@ -119,11 +126,22 @@ func (r *Remote) Run(ctx context.Context, j job.Job, listener job.Listener) (job
 	if status, ok := state.Sys().(syscall.WaitStatus); ok && status.Signaled() && status.Signal() == syscall.SIGKILL {
 		return job.Result{}, errors.New("a worker process was killed from outside; did the machine run out of memory?")
 	}
+	if j.Probe && j.Spec.Exec == "" { // the store took the worker down, as the sweep will show
+		return job.Result{}, nil
+	}
 	detail := strings.TrimSpace(fmt.Sprintf("%s\nthe process ended with %v", r.output.Excerpt(), state))
 	if r.spool.tail().Offset == 0 || j.Spec.Exec != "" { // no store was running in it
 		return job.Result{}, fmt.Errorf("a worker process failed:\n%s", detail)
 	}
 	return job.Salvage(j.Path, r.spool.tail(), detail)
+}
+
+func (r *Remote) failure(state *os.ProcessState) error {
+	return fmt.Errorf("a worker process ended with %v:\n%s", state, r.output.Excerpt())
+}
+
+func (r *Remote) send(o order) {
+	_ = json.NewEncoder(r.orders).Encode(o) // if the worker cannot take it, its output ends
 }
 
 // listen passes messages on until one ends the job, or the worker's output ends.
@@ -139,6 +157,10 @@ func (r *Remote) listen(listener job.Listener) (last message, alive bool) {
 		case !ours || json.Unmarshal(text, &m) != nil:
 		case m.Capture != nil:
 			listener.Capture(*m.Capture)
+		case m.Overdue:
+			r.send(order{Upheld: listener.Referee.Overdue()})
+		case m.Resumed:
+			listener.Referee.Resumed()
 		case m.Trace != "":
 			listener.Trace(m.Trace)
 		default:
@@ -152,7 +174,7 @@ func (r *Remote) listen(listener job.Listener) (last message, alive bool) {
 func (r *Remote) Close() (err error) {
 	if r.cmd != nil {
 		if state := r.retire(); !state.Success() {
-			err = fmt.Errorf("a worker process ended with %v:\n%s", state, r.output.Excerpt())
+			err = r.failure(state)
 		}
 	}
 	return errors.Join(err, r.spool.close(), os.RemoveAll(r.scratch))

@@ -13,6 +13,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime"
 	"runtime/debug"
 	"syscall"
 
@@ -30,25 +31,43 @@ const marker = "\x00powercut "
 // has taken Go's default of 1 GB.
 const maxStack = 32 << 20
 
-// order is a message to a worker.
+// order is a message to a worker: a job or, during one, the answer to Overdue.
 type order struct {
-	Job            job.Job
-	Trace, Capture bool
+	Job                     job.Job `json:",omitzero"`
+	Trace, Capture, Referee bool
+	Upheld                  bool
 }
 
 // message is one from a worker. A Result or an Error ends a job.
 type message struct {
 	Trace   string          `json:",omitempty"`
 	Capture *drive.Captured `json:",omitempty"`
+	Overdue bool            `json:",omitempty"`
+	Resumed bool            `json:",omitempty"`
 	Result  *job.Result     `json:",omitempty"`
 	Error   string          `json:",omitempty"`
+	Failed  bool            `json:",omitempty"` // with a Result: the worker's own test has failed
+}
+
+// parent is the sweep's referee, as a worker reaches it.
+type parent struct {
+	send   func(message)
+	orders <-chan order
+}
+
+func (p parent) Resumed() { p.send(message{Resumed: true}) }
+
+func (p parent) Overdue() bool {
+	p.send(message{Overdue: true})
+	return (<-p.orders).Upheld
 }
 
 // Summoned reports whether this process was started as a worker.
 func Summoned() bool { return os.Getenv(scratchVariable) != "" }
 
-// Serve runs jobs until the parent has no more, or has gone.
-func Serve(stores job.Stores, judge job.Judge) error {
+// Serve runs jobs until the parent has no more, or has gone. In a test binary, failed
+// reports whether the store's adapter has failed the test.
+func Serve(stores job.Stores, judge job.Judge, failed func() bool) error {
 	scratch := os.Getenv(scratchVariable)
 	// A program under test may be a record binary's own child, but is no worker.
 	if err := os.Unsetenv(scratchVariable); err != nil {
@@ -59,6 +78,10 @@ func Serve(stores job.Stores, judge job.Judge) error {
 		return err
 	}
 	debug.SetMaxStack(maxStack)
+	// The live heap is so small that it would be collected, and handed back to the
+	// system, many times a seed. Pages that are never touched space that out.
+	ballast := make([]byte, 12<<20)
+	defer runtime.KeepAlive(ballast)
 	// A job runs on one thread. A blocking read of the next order would keep that
 	// thread until the runtime noticed, which takes 10 ms, and now and then a minute.
 	if err := syscall.SetNonblock(syscall.Stdin, true); err != nil {
@@ -97,10 +120,13 @@ func Serve(stores job.Stores, judge job.Judge) error {
 		if o.Capture {
 			listener.Capture = func(c drive.Captured) { send(message{Capture: &c}) }
 		}
+		if o.Referee {
+			listener.Referee = parent{send, orders}
+		}
 		if result, err := local.Run(ctx, o.Job, listener); err != nil {
 			send(message{Error: err.Error()})
 		} else {
-			send(message{Result: &result})
+			send(message{Result: &result, Failed: failed()})
 		}
 	}
 	if err := context.Cause(ctx); !errors.Is(err, io.EOF) {

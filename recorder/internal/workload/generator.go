@@ -1,6 +1,9 @@
 package workload
 
-import "math/rand/v2"
+import (
+	"math/bits"
+	"math/rand/v2"
+)
 
 // Generator draws a run's steps.
 type Generator struct {
@@ -12,19 +15,15 @@ type Generator struct {
 	left    int // steps; each wait counts as one
 	// aftershock counts down the actions to a power cut; it is 0 when none is due.
 	aftershock int
+	// patience counts down the events of background work to an ambush, likewise.
+	patience int
+	long     longLife
+	paused   int // milliseconds, so far
 }
 
 // NewGenerator returns the generator of a valid workload.
 func NewGenerator(w *Workload, m Medium, rng *rand.Rand) *Generator {
-	p := w.Weights
-	g := &Generator{w: w, medium: m, rng: rng, left: w.Steps, weights: [...]int{
-		Wait: p.Wait, Write: p.Write, Delete: p.Delete, Read: p.Read, Sync: p.Sync, Stabilize: p.Stabilize,
-		Rollback: p.Rollback, Restart: p.Restart, Crash: p.Crash, Kill: p.Kill, Fault: p.Fault,
-	}}
-	for _, weight := range g.weights {
-		g.total += weight
-	}
-	return g
+	return &Generator{w: w, medium: m, rng: rng, left: w.Steps, weights: w.Weights.byAction(), total: w.Weights.total()}
 }
 
 // Next draws the next step, or reports false at the end of the run.
@@ -32,6 +31,9 @@ func NewGenerator(w *Workload, m Medium, rng *rand.Rand) *Generator {
 // While the store is closing or opening, recovery is the most events that it has
 // taken to do so, and the step may interrupt it. Otherwise recovery is 0.
 func (g *Generator) Next(recovery int) (Step, bool) {
+	if g.patience == 0 && g.ambushes() {
+		g.patience = 1 + g.rng.IntN(2*g.w.Ambush)
+	}
 	if g.left == 0 {
 		return Step{}, false
 	}
@@ -45,11 +47,18 @@ func (g *Generator) Next(recovery int) (Step, bool) {
 	}
 	if recovery > 0 && g.weights[Crash] > 0 && chance(g.rng, g.w.Aftershock) {
 		// What recovery left unsynced is at risk only until the store next syncs.
-		g.aftershock = 1 + g.rng.IntN(2<<g.rng.IntN(4))
+		g.shakeSoon()
+	}
+	if recovery > 0 {
+		g.beginLife()
 	}
 	for g.left > 0 {
 		g.left--
-		if action := g.pickAny(); action != Wait {
+		action := g.pickAny()
+		if g.long.lasts() {
+			action = g.prolong(action)
+		}
+		if action != Wait {
 			if g.aftershock == 1 {
 				action = Crash
 			}
@@ -62,19 +71,31 @@ func (g *Generator) Next(recovery int) (Step, bool) {
 	return s, true
 }
 
-// Patience draws how many events of background work pass before the next ambush.
-// It is 0 when the workload has none.
-func (g *Generator) Patience() int {
-	if g.w.Ambush == 0 || g.weights[Crash]+g.weights[Kill] == 0 {
-		return 0
-	}
-	return 1 + g.rng.IntN(2*g.w.Ambush)
-}
+// shakeSoon has a power cut come within a few actions.
+func (g *Generator) shakeSoon() { g.aftershock = 1 + g.rng.IntN(2<<g.rng.IntN(4)) }
 
-// Ambush turns a step into an outage that comes after the given waits.
-func (g *Generator) Ambush(s *Step, waits int) {
+func (g *Generator) ambushes() bool { return g.w.Ambush > 0 && g.weights[Crash]+g.weights[Kill] > 0 }
+
+// Lurking reports whether the generator wants to hear of the store's background work.
+func (g *Generator) Lurking() bool { return g.patience > 0 && !g.long.growing() }
+
+// Background hears of an event of background work, after that many of a step's waits.
+// It may turn the step into an ambush that comes just then, and reports whether it did.
+func (g *Generator) Background(s *Step, waits int) bool {
+	if g.patience--; g.patience > 0 {
+		return false
+	}
+	last := Kill
+	if g.long.lasts() {
+		// What rare work leaves unsynced may show only once a change relies on it.
+		if g.long, last = (longLife{}), Fault; g.weights[Crash] > 0 && chance(g.rng, 50) {
+			g.shakeSoon()
+			return false
+		}
+	}
 	*s = Step{Dice: s.Dice, Waits: waits}
-	g.fill(s, g.pick(Crash, Kill))
+	g.fill(s, g.pick(Crash, last))
+	return true
 }
 
 func (g *Generator) canInterrupt() bool {
@@ -110,9 +131,10 @@ func (g *Generator) fill(s *Step, action Action) {
 	case action == Write && onDisk:
 		s.Offset, s.Length = g.granules(w.ValueSize)
 	case action == Write:
-		// Small values share a sector and large ones span several: both are common.
-		records := max(1, w.ValueSize/recordSize>>(2*g.rng.IntN(4)))
-		s.Length, s.Sync = (1+g.rng.IntN(records))*recordSize, chance(g.rng, w.Synced)
+		s.Length, s.Sync = g.valueLength(), chance(g.rng, w.Synced)
+	case action == Pause:
+		s.Millis, s.Wake = g.long.pauseMillis, chance(g.rng, 50)
+		g.paused += s.Millis
 	case action == Delete && !onDisk:
 		s.Sync = chance(g.rng, w.Synced)
 	case action == Read && onDisk && !chance(g.rng, w.FullRead):
@@ -139,4 +161,26 @@ func (g *Generator) granules(limit int) (offset, length int) {
 		room = min(room, limit/Granule)
 	}
 	return first * Granule, (1 + g.rng.IntN(room)) * Granule
+}
+
+// valueLength draws the length of a value.
+func (g *Generator) valueLength() int {
+	w := g.w
+	if w.EmptyValues && chance(g.rng, 3) {
+		return 0
+	}
+	// Small values share a sector and large ones span several: both are common.
+	units := max(1, w.ValueSize/w.ValueUnit>>(2*g.rng.IntN(4)))
+	length := 1 + g.rng.IntN(units)
+	if w.ValueUnit > 1 {
+		return length * w.ValueUnit
+	}
+	// Where any length may occur, so must those at which encodings and buffers change.
+	switch g.rng.IntN(16) {
+	case 0:
+		length = 1 + g.rng.IntN(2*recordSize)
+	case 1, 2:
+		length = 1<<g.rng.IntN(bits.Len(uint(w.ValueSize))) + g.rng.IntN(3) - 1
+	}
+	return max(1, min(length, w.ValueSize))
 }

@@ -11,19 +11,30 @@ type Knob struct {
 	field       func(*Workload) *int
 }
 
-const maxWeight = 1_000_000
+const (
+	maxWeight     = 1_000_000
+	maxSteps      = 1_000_000_000
+	maxObjectSize = 512 << 10
+	maxLogSize    = 1 << 30
+	maxLifeTime   = 600_000 // milliseconds
+)
 
 // Knobs lists every such number, in the order of the help text.
 var Knobs = []Knob{
-	both("steps", "steps a seed", 1, 1_000_000_000, func(w *Workload) *int { return &w.Steps }),
+	both("steps", "steps a seed", 1, maxSteps, func(w *Workload) *int { return &w.Steps }),
 	both("max-inflight", "operations in flight", 1, 1024, func(w *Workload) *int { return &w.MaxInflight }),
 	both("per-object", "operations in flight on one object", 1, 64, func(w *Workload) *int { return &w.PerObject }),
-	both("objects", "objects, or keys", 1, 100_000, func(w *Workload) *int { return &w.Objects }),
-	both("object-size", "bytes an object", 4*Granule, 512<<10, func(w *Workload) *int { return &w.ObjectSize }).in(Granule).onlyOn(Disk),
-	both("value-size", "bytes in the largest write or value; on a disk 0 is the object's size", 0, 1<<20, func(w *Workload) *int { return &w.ValueSize }).in(recordSize),
-	both("log-size", "bytes of journal to ask for; 0 is the store's usual size", 0, 1<<30, func(w *Workload) *int { return &w.LogSize }).in(Granule).onlyOn(Disk),
+	both("objects", "objects, or the keys k0, k1 and so on", 1, 100_000, func(w *Workload) *int { return &w.Objects }),
+	both("object-size", "bytes an object", 4*Granule, maxObjectSize, func(w *Workload) *int { return &w.ObjectSize }).in(Granule).onlyOn(Disk),
+	both("value-size", "bytes in the largest write or value; on a disk 0 is the object's size", 0, 1<<20, func(w *Workload) *int { return &w.ValueSize }),
+	both("value-unit", "bytes of which each value's length is a multiple", 1, 1<<20, func(w *Workload) *int { return &w.ValueUnit }).onlyOn(Filesystem),
+	both("log-size", "bytes of journal to ask for; 0 is the store's usual size", 0, maxLogSize, func(w *Workload) *int { return &w.LogSize }).in(Granule).onlyOn(Disk),
 	both("spare-blocks", "data blocks to ask for beyond one an object; 0 is the store's usual room", 0, 1024, func(w *Workload) *int { return &w.SpareBlocks }).onlyOn(Disk),
 	both("compact-after", "changes to ask the store to gather before background work; 0 is its usual number", 0, 1<<20, func(w *Workload) *int { return &w.CompactAfter }).onlyOn(Disk),
+	both("max-entries", "objects in the longest stabilize or rollback", 1, 100_000, func(w *Workload) *int { return &w.MaxEntries }).onlyOn(Disk),
+	both("version-bits", "version numbers begin just below 2 to this power; with 0 they begin at 1", 0, 48, func(w *Workload) *int { return &w.VersionBits }).onlyOn(Disk),
+	both("long-life", "the most changes that a long life has before any outage; 0 for no long lives", 0, 100_000_000, func(w *Workload) *int { return &w.LongLife }),
+	both("life-time", "milliseconds for which each of the first two long lives pauses", 0, maxLifeTime, func(w *Workload) *int { return &w.LifeTime }).onlyOn(Filesystem),
 
 	weight("wait", "letting one event happen", func(w *Workload) *int { return &w.Weights.Wait }),
 	weight("write", "a write or put", func(w *Workload) *int { return &w.Weights.Write }),
@@ -37,6 +48,8 @@ var Knobs = []Knob{
 	weight("kill", "killing the process", func(w *Workload) *int { return &w.Weights.Kill }),
 	weight("fault", "an injected error", func(w *Workload) *int { return &w.Weights.Fault }),
 
+	percent("large", "seeds that draw larger sizes than these defaults", func(w *Workload) *int { return &w.Large }),
+	percent("long-life", "lives that are long", func(w *Workload) *int { return &w.LongLives }),
 	percent("full-read", "reads that take the whole object", func(w *Workload) *int { return &w.FullRead }).onlyOn(Disk),
 	percent("full-write", "writes that cover the whole object", func(w *Workload) *int { return &w.FullWrite }).onlyOn(Disk),
 	percent("partial-rollback", "rollbacks that keep some unstable versions", func(w *Workload) *int { return &w.PartialRollback }).onlyOn(Disk),
@@ -101,45 +114,4 @@ func (k Knob) Defaults() string {
 		return fmt.Sprintf("default %d", d)
 	}
 	return fmt.Sprintf("default %d; file stores %d", d, f)
-}
-
-// Choices is what the user has fixed. The rest is the default, or a swarm's draw.
-type Choices struct {
-	Swarm  bool
-	Knobs  map[string]int // by flag
-	Faults Faults         // 0 if not chosen
-}
-
-// Validate checks the choices against a medium's default workload.
-func (c Choices) Validate(m Medium) error {
-	for _, k := range Knobs {
-		if _, set := c.Knobs[k.Flag]; set && !k.appliesTo(m) {
-			return fmt.Errorf("--%s does not apply to this store (%s)", k.Flag, k.Defaults())
-		}
-	}
-	w := Default(m)
-	c.apply(&w)
-	return w.Validate(m)
-}
-
-// Workload resolves the choices for one seed.
-func (c Choices) Workload(m Medium, seed uint64) Workload {
-	w := Default(m)
-	if c.Swarm {
-		drawSwarm(&w, m, NewDice(seed).Rand)
-	}
-	c.apply(&w)
-	return w
-}
-
-func (c Choices) apply(w *Workload) {
-	if c.Faults != 0 {
-		// Naming the errors asks for some, unless their weight is chosen too.
-		w.Faults, w.Weights.Fault = c.Faults, max(w.Weights.Fault, 2)
-	}
-	for _, k := range Knobs {
-		if value, set := c.Knobs[k.Flag]; set {
-			*k.field(w) = value
-		}
-	}
 }

@@ -23,9 +23,10 @@ const (
 	Crash
 	Kill
 	Fault
+	Pause // let real time pass
 )
 
-var actionNames = []string{"wait", "await", "write", "delete", "read", "sync", "stabilize", "rollback", "restart", "crash", "kill", "fault"}
+var actionNames = []string{"wait", "await", "write", "delete", "read", "sync", "stabilize", "rollback", "restart", "crash", "kill", "fault", "pause"}
 
 // IsOperation reports whether the action submits something to the store.
 func (a Action) IsOperation() bool { return a >= Write && a <= Rollback }
@@ -65,6 +66,10 @@ type Step struct {
 	// rollback drops. With 0 either takes all that it can.
 	Lag int `json:"lag,omitzero"`
 
+	// Millis is the length of a pause. With Wake, the store's own work ends it early.
+	Millis int  `json:"millis,omitzero"`
+	Wake   bool `json:"wake,omitzero"`
+
 	Cut   Cut    `json:"cut,omitzero"`
 	Fault Faults `json:"fault,omitzero"`
 }
@@ -80,7 +85,7 @@ type Cut struct {
 func (s *Step) Validate(w *Workload, m Medium) error {
 	unit, size := Granule, w.ObjectSize
 	if m == Filesystem {
-		unit, size = recordSize, w.ValueSize
+		unit, size = w.ValueUnit, w.ValueSize
 	}
 	switch {
 	case slices.ContainsFunc(s.Objs, func(obj int) bool { return obj < 0 || obj >= w.Objects }):
@@ -88,10 +93,10 @@ func (s *Step) Validate(w *Workload, m Medium) error {
 	case len(slices.Compact(slices.Sorted(slices.Values(s.Objs)))) != len(s.Objs):
 		return fmt.Errorf("it names an object twice")
 	case s.Offset < 0 || s.Length < 0 || s.Offset > size-s.Length || s.Offset%unit != 0 || s.Length%unit != 0,
-		s.Length == 0 && (s.Action == Write || s.Offset != 0):
+		s.Length == 0 && (s.Action == Write && !w.EmptyValues || s.Offset != 0):
 		return fmt.Errorf("its range is not whole units of %d bytes within %d", unit, size)
-	case s.Waits < 0 || s.Waits > w.Steps || s.Lag < 0:
-		return fmt.Errorf("its waits or lag are out of range")
+	case s.Waits < 0 || s.Waits > w.Steps || s.Lag < 0 || s.Millis < 0 || s.Millis > maxLifeTime:
+		return fmt.Errorf("its waits, lag or pause are out of range")
 	}
 	return nil
 }
@@ -110,10 +115,10 @@ func NewDice(seed uint64) Dice {
 	return d
 }
 
+// goldenRatio, as a fraction of 2^64, spreads neighbouring seeds apart.
+const goldenRatio = 0x9e3779b97f4a7c15
+
 // Reseed restarts the PRNG.
-func (d Dice) Reseed(seed uint64) {
-	const goldenRatio = 0x9e3779b97f4a7c15 // spreads neighbouring seeds apart
-	d.source.Seed(seed*goldenRatio, seed)
-}
+func (d Dice) Reseed(seed uint64) { d.source.Seed(seed*goldenRatio, seed) }
 
 func chance(rng *rand.Rand, percent int) bool { return rng.IntN(100) < percent }

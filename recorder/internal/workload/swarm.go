@@ -6,7 +6,7 @@ import "math/rand/v2"
 // that the full mix hides often shows when some actions are missing and others
 // are frequent, so each run has its own mix, and most are cramped for space.
 func drawSwarm(w *Workload, m Medium, rng *rand.Rand) {
-	pick := func(values ...int) int { return values[rng.IntN(len(values))] }
+	pick := newPicker(rng)
 	// scale multiplies a weight by 1/4 to 4, and now and then switches it off.
 	scale := func(weight, offPercent int) int {
 		if chance(rng, offPercent) {
@@ -59,4 +59,5 @@ func drawSwarm(w *Workload, m Medium, rng *rand.Rand) {
 		w.FullWrite, w.ValueSize, w.Survival = 0, pick(1, 2, 4)*Granule, 50
 		p.Write, p.Sync, p.Stabilize, p.Delete, p.Restart = 240, pick(1, 2, 4), pick(2, 4, 8), min(p.Delete, 2), min(p.Restart, 1)
 	}
+	w.VersionBits, w.Large = pick(0, 0, 0, 8, 16, 31, 32), 32
 }

@@ -12,7 +12,7 @@ import (
 // Granule is the unit of a block store's reads and writes.
 const Granule = device.SectorSize
 
-// recordSize is the unit of a value.
+// recordSize is the length of the shortest value that names its put.
 const recordSize = histories.RecordSize
 
 // DrawnSurvival is the [Workload.Survival] with which each power cut draws its own.
@@ -38,6 +38,14 @@ type Workload struct {
 	LogSize      int `json:"log_size,omitzero"`
 	SpareBlocks  int `json:"spare_blocks,omitzero"`
 	CompactAfter int `json:"compact_after,omitzero"`
+	ValueUnit    int `json:"value_unit,omitzero"`
+	MaxEntries   int `json:"max_entries,omitzero"`
+	VersionBits  int `json:"version_bits,omitzero"`
+
+	Large     int `json:"large,omitzero"` // says what the sizes were drawn from
+	LongLife  int `json:"long_life,omitzero"`
+	LongLives int `json:"long_lives,omitzero"`
+	LifeTime  int `json:"life_time,omitzero"`
 
 	Weights Weights `json:"weights"`
 
@@ -52,6 +60,20 @@ type Workload struct {
 	Scatter         int `json:"scatter,omitzero"`
 
 	Faults Faults `json:"faults,omitzero"`
+	// EmptyValues says that the store takes them.
+	EmptyValues bool `json:"empty_values,omitzero"`
+	// Insist has a store that refuses changes, or fails syncs, left idle and asked again.
+	Insist bool `json:"insist,omitzero"`
+}
+
+// FromFormat1 fills in the settings that a header of format 1 lacks, as they were
+// fixed then, so that its seed still gives its run.
+func (w *Workload) FromFormat1() {
+	if w.ObjectSize == 0 {
+		w.ValueUnit = recordSize
+	} else {
+		w.MaxEntries = 32
+	}
 }
 
 // Weights are the odds of each action at a step.
@@ -69,6 +91,20 @@ type Weights struct {
 	Fault     int `json:"fault,omitzero"`
 }
 
+func (p Weights) byAction() [Fault + 1]int {
+	return [...]int{
+		Wait: p.Wait, Write: p.Write, Delete: p.Delete, Read: p.Read, Sync: p.Sync, Stabilize: p.Stabilize,
+		Rollback: p.Rollback, Restart: p.Restart, Crash: p.Crash, Kill: p.Kill, Fault: p.Fault,
+	}
+}
+
+func (p Weights) total() (sum int) {
+	for _, weight := range p.byAction() {
+		sum += weight
+	}
+	return sum
+}
+
 // Default is the plain workload of a medium. A disk's is gentle, with one
 // operation an object and whole recoveries; a filesystem's is harsh.
 func Default(m Medium) Workload {
@@ -76,13 +112,14 @@ func Default(m Medium) Workload {
 		return Workload{
 			Steps: 10000, MaxInflight: 8, PerObject: 1, Objects: 4, ObjectSize: 128 << 10,
 			Weights:  Weights{Wait: 500, Write: 60, Delete: 6, Read: 40, Sync: 30, Stabilize: 50, Rollback: 6, Restart: 1, Crash: 2},
-			FullRead: 25, Survival: 50,
+			FullRead: 25, Survival: 50, MaxEntries: 32, LongLives: 35, Insist: true,
 		}
 	}
 	return Workload{
 		Steps: 2000, MaxInflight: 8, PerObject: 3, Objects: 6, ValueSize: 12 << 10,
 		Weights: Weights{Wait: 500, Write: 80, Delete: 10, Read: 30, Sync: 12, Restart: 1, Crash: 3, Kill: 2},
 		Synced:  30, RecoveryCut: 30, Aftershock: 25, Ambush: 60, Survival: DrawnSurvival, Scatter: 25,
+		ValueUnit: 1, Large: 50, LongLives: 35, Insist: true,
 	}
 }
 
@@ -98,14 +135,25 @@ func (w *Workload) Validate(m Medium) error {
 	switch {
 	case w.Weights == Weights{}:
 		return fmt.Errorf("every --p-* weight is 0, so no step could do anything")
-	case m == Filesystem && w.ValueSize == 0:
-		return fmt.Errorf("--value-size must be at least %d", recordSize)
+	case m == Filesystem && w.ValueSize < w.ValueUnit:
+		return fmt.Errorf("--value-size must be at least %d", w.ValueUnit)
+	case m == Disk && w.EmptyValues:
+		return fmt.Errorf("--empty-values does not apply to a block store")
 	case m == Disk && w.ValueSize%Granule != 0:
 		return fmt.Errorf("--value-size %d: on a disk it must be a multiple of %d", w.ValueSize, Granule)
 	case w.Weights.Fault > 0 && len(w.Faults.on(m)) == 0:
 		return fmt.Errorf("--faults %v: a disk has no such error", w.Faults)
 	}
 	return nil
+}
+
+// SmallWrite returns the length of a small write that the workload could draw. If it can,
+// that names its change.
+func (w *Workload) SmallWrite(m Medium) int {
+	if m == Disk {
+		return Granule
+	}
+	return min(recordSize+w.ValueUnit-1, w.ValueSize) / w.ValueUnit * w.ValueUnit
 }
 
 // Semantics is what the workload must know of a store to ask it only for what

@@ -3,6 +3,7 @@ package workload
 import (
 	"encoding/json"
 	"reflect"
+	"slices"
 	"testing"
 )
 
@@ -81,13 +82,89 @@ func TestChoicesOutrankTheSwarm(t *testing.T) {
 		if w.Objects != 7 {
 			t.Fatalf("seed %d has %d objects", seed, w.Objects)
 		}
-		if patience := NewGenerator(&w, Disk, NewDice(seed).Rand).Patience(); patience != 0 {
+		g := NewGenerator(&w, Disk, NewDice(seed).Rand)
+		if g.Next(0); g.Lurking() {
 			t.Fatalf("seed %d plans an ambush", seed)
 		}
 		for _, s := range steps(&w, Disk, seed) {
 			if s.Action == Crash || s.Action == Kill {
 				t.Fatalf("seed %d drew %+v", seed, s)
 			}
+		}
+	}
+}
+
+// lives draws a whole run, and returns the changes and the pauses of each of its lives.
+func lives(w *Workload, m Medium, seed uint64) (changes, millis []int) {
+	changes, millis = []int{0}, []int{0}
+	for _, s := range steps(w, m, seed) {
+		switch last := len(changes) - 1; {
+		case s.Action.IsOutage():
+			changes, millis = append(changes, 0), append(millis, 0)
+		case s.Action == Write || s.Action == Delete:
+			changes[last]++
+		default:
+			millis[last] += s.Millis
+		}
+	}
+	return changes, millis
+}
+
+func TestTheFixedSeedsOfAFileStoreReachRealSizes(t *testing.T) {
+	var keys, value, life, pause, small, faulty int
+	residues := map[int]bool{}
+	for seed := uint64(1); seed <= 48; seed++ {
+		w := Choices{Expendable: true}.Workload(Filesystem, seed)
+		changes, millis := lives(&w, Filesystem, seed)
+		ended := len(changes) - 1 // only a life that an outage ends is put to the test
+		keys, life, pause = max(keys, w.Objects), max(life, slices.Max(changes[:ended])), max(pause, slices.Max(millis[:ended]))
+		for _, s := range steps(&w, Filesystem, seed) {
+			if s.Action == Write {
+				value, residues[s.Length%recordSize] = max(value, s.Length), true
+			}
+			if s.Action == Write && s.Length == 0 {
+				t.Fatalf("seed %d puts an empty value without consent", seed)
+			}
+		}
+		if w.LongLife == 0 {
+			small++
+		}
+		faulty += w.Weights.Fault
+	}
+	if keys < 1000 || value < 500<<10 || life < 3000 || pause < 1000 || len(residues) != recordSize {
+		t.Errorf("at most %d keys, %d bytes, and %d changes or %d ms in a life; %d lengths modulo 32", keys, value, life, pause, len(residues))
+	}
+	if small < 20 || faulty == 0 || faulty > 24 {
+		t.Errorf("of 48 seeds, %d are small and %d inject errors", small, faulty)
+	}
+}
+
+func TestSwarmReachesTheLimitsOfABlockStore(t *testing.T) {
+	var most Workload
+	for seed := range uint64(200) {
+		w := Choices{Swarm: true}.Workload(Disk, seed)
+		most.Objects, most.ObjectSize, most.Steps = max(most.Objects, w.Objects), max(most.ObjectSize, w.ObjectSize), max(most.Steps, w.Steps)
+		most.MaxEntries, most.VersionBits = max(most.MaxEntries, w.MaxEntries), max(most.VersionBits, w.VersionBits)
+		if plain := (Choices{}).Workload(Disk, seed); plain != Default(Disk) {
+			t.Fatalf("the plain seed %d has %+v", seed, plain)
+		}
+	}
+	if most.Objects < 1000 || most.ObjectSize != maxObjectSize || most.Steps < 300_000 || most.MaxEntries < 500 || most.VersionBits < 32 {
+		t.Errorf("the most of each: %+v", most)
+	}
+}
+
+func TestTheSmallSizesCanBePinned(t *testing.T) {
+	choices := Choices{Knobs: map[string]int{"p-large": 0, "objects": 6, "value-unit": 32}}
+	for seed := range uint64(48) {
+		w := choices.Workload(Filesystem, seed)
+		for _, s := range steps(&w, Filesystem, seed) {
+			if s.Length%32 != 0 || s.Length > 12<<10 || s.Action == Pause {
+				t.Fatalf("seed %d drew %+v", seed, s)
+			}
+		}
+		if w.Steps != 2000 || choices.Naming(Filesystem, seed) != 0 || (Choices{}).Naming(Filesystem, seed) == 0 {
+			t.Fatalf("seed %d has %d steps and the naming %d", seed, w.Steps, choices.Naming(Filesystem, seed))
 		}
 	}
 }

@@ -1,17 +1,20 @@
 // Package cli is record's command line, for any set of stores. It is where the
-// recorder meets the checker: it hands the one to the other as a function.
+// recorder meets the checker: it hands the one to the other as a [Judge].
 package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/powercut/powercut/checker"
 	"github.com/powercut/powercut/checker/report"
 	"github.com/powercut/powercut/histories"
+	"github.com/powercut/powercut/histories/lastrun"
 	"github.com/powercut/powercut/recorder/internal/job"
 	"github.com/powercut/powercut/recorder/internal/program"
 	"github.com/powercut/powercut/recorder/internal/worker"
@@ -23,8 +26,9 @@ type App struct {
 	Stores job.Stores
 	Random int // how many random seeds a sweep has by default
 	Launch worker.Launch
-	// Subfolders gives each sweep a new folder inside that of -o.
-	Subfolders bool
+	// InTest gives each sweep a new folder inside that of -o, and keeps it from
+	// counting as the last one of the working directory.
+	InTest bool
 	// Replay gives [histories.Origin.Replay], for a store with that command or none.
 	Replay         func(exec string) []string
 	Stdout, Stderr io.Writer
@@ -33,6 +37,11 @@ type App struct {
 // Run carries out a command line, and returns the path of the folder or history
 // that it wrote, if it wrote one.
 func (a *App) Run(ctx context.Context, args []string) (string, error) {
+	if !a.InTest && asksForSweep(args) {
+		if err := lastrun.Ask(); err != nil {
+			return "", err
+		}
+	}
 	o, err := a.parse(args)
 	switch {
 	case err != nil:
@@ -51,8 +60,22 @@ func (a *App) Run(ctx context.Context, args []string) (string, error) {
 	return a.record(ctx, o)
 }
 
+// asksForSweep reports whether a command line, which may be wrong, is meant to record a sweep.
+func asksForSweep(args []string) bool {
+	return !slices.ContainsFunc(args, func(arg string) bool {
+		flag, _, _ := strings.Cut(arg, "=")
+		return flag == "--replay" || flag == "--shrink" || arg == "--help" || arg == "-h" || arg == "--version"
+	})
+}
+
 // Judge is the checker, as the recorder may know it.
-func Judge(path string) job.Finding {
+type Judge struct{}
+
+// Monitor implements [job.Judge].
+func (Judge) Monitor(header histories.Header) job.Monitor { return checker.NewMonitor(header) }
+
+// File implements [job.Judge].
+func (Judge) File(path string) job.Finding {
 	result := checker.CheckFile(path, checker.Options{})
 	if result.Verdict != checker.Violated {
 		return job.Finding{}
@@ -90,16 +113,37 @@ type local struct{ job.Local }
 
 func (a *App) local() (job.Runner, error) {
 	scratch, err := job.NewScratch()
-	return local{job.Local{Stores: a.Stores, Judge: Judge, Scratch: scratch}}, err
+	return local{job.Local{Stores: a.Stores, Judge: Judge{}, Scratch: scratch}}, err
 }
 
 func (l local) Close() error { return os.RemoveAll(l.Scratch) }
 
-// probe gives up early on a program that cannot be tested at all.
-func probe(ctx context.Context, command string, o *options) error {
-	if command == "" {
+// probe gives up early on a store that cannot be tested at all. The specs have one
+// store, in different configurations.
+func (a *App) probe(ctx context.Context, specs []job.Spec, o *options) (err error) {
+	if len(specs) == 0 {
 		return nil
 	}
+	if command := specs[0].Exec; command != "" {
+		if err := probeProgram(ctx, command, o); err != nil {
+			return err
+		}
+	}
+	runner, err := a.remote()
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, runner.Close()) }()
+	for _, spec := range specs {
+		result, err := runner.Run(ctx, job.Job{Spec: spec, Timeout: o.timeout, Probe: true}, job.Listener{})
+		if err != nil || result.Counts.Abort != "" { // that may have taken a time-out, which would come again
+			return err
+		}
+	}
+	return nil
+}
+
+func probeProgram(ctx context.Context, command string, o *options) error {
 	scratch, err := job.NewScratch()
 	if err != nil {
 		return err

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/powercut/powercut/histories"
+	"github.com/powercut/powercut/histories/lastrun"
 	"github.com/powercut/powercut/recorder"
 	"github.com/powercut/powercut/recorder/internal/job"
 	"github.com/powercut/powercut/recorder/internal/sweep"
@@ -29,12 +30,14 @@ func (a *App) record(ctx context.Context, o *options) (string, error) {
 	}
 	if o.trace {
 		s.Jobs = 1
+	} else if !o.given("jobs") && !o.given("seed") && s.Jobs > 1 {
+		s.Sleepers = 4 * s.Jobs
 	}
 	if s.Dir == "" {
-		if s.Dir, err = sweep.NewFolder(sweep.Runs); err == nil {
+		if s.Dir, err = sweep.NewFolder(lastrun.Runs); err == nil {
 			err = sweep.LinkLatest(s.Dir)
 		}
-	} else if a.Subfolders {
+	} else if a.InTest {
 		s.Dir, err = sweep.NewFolder(s.Dir)
 	}
 	if err != nil {
@@ -43,9 +46,20 @@ func (a *App) record(ctx context.Context, o *options) (string, error) {
 
 	var bar progress
 	var aborted []uint64
-	s.Begin = func(planned int) error {
-		bar = a.newProgress(planned, o)
-		return probe(ctx, store.Exec, o)
+	s.Begin = func(seeds []uint64) error {
+		if !a.InTest {
+			if err := lastrun.Begin(s.Dir); err != nil {
+				return err
+			}
+		}
+		bar = a.newProgress(len(seeds), o)
+		var specs []job.Spec // the first of each configuration
+		for _, seed := range seeds[:min(len(seeds), len(store.Configs))] {
+			if spec := s.Spec(seed); len(specs) == 0 || spec.ConfigNumber != specs[0].ConfigNumber {
+				specs = append(specs, spec)
+			}
+		}
+		return a.probe(ctx, specs, o)
 	}
 	s.Done = func(spec job.Spec, counts job.Counts) {
 		bar.advance(func() { a.printf("seed %d (%s): %v\n", *spec.Seed, spec.Config, counts) })
@@ -85,6 +99,7 @@ func (a *App) store(o *options) (store job.Store, err error) {
 	if err != nil {
 		return store, err
 	}
+	o.choices.EmptyValues, o.choices.Expendable = o.choices.EmptyValues || store.EmptyValues, store.Exec != ""
 	return store, cmp.Or(store.CheckConfig(o.config), o.choices.Validate(store.Medium))
 }
 
@@ -118,6 +133,7 @@ func (a *App) specs(store job.Store, o *options) func(seed uint64) job.Spec {
 		}
 		store.Configure(&spec, config)
 		spec.Seed, spec.Workload = &seed, o.choices.Workload(store.Medium, seed)
+		spec.Naming = o.choices.Naming(store.Medium, seed)
 		return spec
 	}
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/powercut/powercut/checker"
 	"github.com/powercut/powercut/histories"
+	"github.com/powercut/powercut/histories/lastrun"
 	"github.com/powercut/powercut/recorder/internal/job"
 	"github.com/powercut/powercut/recorder/internal/sweep"
 	"github.com/powercut/powercut/recorder/internal/workload"
@@ -47,11 +48,11 @@ func (a *App) prepare(ctx context.Context, path string, o *options) (r rerun, er
 		return r, fmt.Errorf("%s: %w", path, err)
 	}
 	spec.Build, spec.Replay, r.medium = histories.Build(), a.Replay(spec.Exec), store.Medium
-	if err := probe(ctx, spec.Exec, o); err != nil {
+	if err := a.probe(ctx, []job.Spec{*spec}, o); err != nil {
 		return r, err
 	}
 	if r.dir = o.dir; r.dir == "" {
-		r.dir, err = sweep.NewFolder(sweep.Runs)
+		r.dir, err = sweep.NewFolder(lastrun.Runs)
 	} else {
 		err = os.MkdirAll(r.dir, 0o777)
 	}

@@ -32,7 +32,7 @@ func (a *App) shrink(ctx context.Context, o *options) (path string, err error) {
 
 	start, bar := time.Now(), a.newProgress(-1, o)
 	result, err := shrink.Run(ctx, shrink.Config{
-		Spec: r.spec, Medium: r.medium, Want: Judge(o.shrink), Runner: r.runner, Judge: Judge,
+		Spec: r.spec, Medium: r.medium, Want: Judge{}.File(o.shrink), Runner: r.runner, Judge: Judge{},
 		Final:   filepath.Join(r.dir, fmt.Sprintf("seed-%d-shrunk%s", *r.spec.Seed, histories.MsgpackExt)),
 		Timeout: o.timeout, Budget: cmp.Or(o.duration, defaultShrinkBudget),
 		Progress: func(c job.Counts) { bar.describe(size(c)) },

@@ -1,0 +1,134 @@
+package drive
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/powercut/powercut/histories"
+	"github.com/powercut/powercut/recorder/internal/workload"
+)
+
+// maxIdleEvents bounds the work of a store that is never quiet, in one pause.
+const maxIdleEvents = 100_000
+
+// pause lets what is in flight finish, and then leaves the store alone for a time. With
+// wake, the first sign of work of its own ends that, and pause reports whether one did.
+func (d *driver) pause(length time.Duration, wake bool) (woken bool) {
+	d.drain()
+	deadline := time.Now().Add(length)
+	for range maxIdleEvents {
+		switch {
+		case d.phase != serving:
+			return false
+		case d.tick():
+		case !d.machine.Sleep(time.Until(deadline)):
+			return false
+		case wake:
+			return true
+		}
+	}
+	return false
+}
+
+// A refused change and a failed sync are legal under pressure, so a store that gave
+// nothing else could never lose anything. When they are all that comes, the driver takes
+// the pressure off and insists. If that does not help, it records the store as unavailable.
+
+// maxSetbacks is how many in a row make the driver insist, once the store has worked.
+const maxSetbacks = 32
+
+// setbacks follows one kind of request through a life of the store.
+type setbacks struct {
+	inARow int
+	worked bool
+}
+
+func (s *setbacks) note(succeeded bool) {
+	if s.inARow++; succeeded {
+		*s = setbacks{worked: true}
+	}
+}
+
+func (s *setbacks) worrying() bool { return s.inARow >= maxSetbacks || s.inARow > 0 && !s.worked }
+
+// health is whether the store has lately taken changes and syncs.
+type health struct{ changes, syncs setbacks }
+
+func (h *health) note(op histories.Op, status histories.Status) {
+	switch {
+	case op == histories.Sync:
+		h.syncs.note(status == histories.OK)
+	case op.IsChange() && status == histories.Refused:
+		h.changes.note(false)
+	case op.IsChange() && op != histories.Delete && status == histories.OK: // a delete may have had nothing to do
+		h.changes.note(true)
+	}
+}
+
+func (h *health) worrying() bool { return h.changes.worrying() || h.syncs.worrying() }
+
+// How the driver insists.
+const (
+	diskAttempts = 256 // a disk's time is virtual, so attempts are counted in its place
+	eagerTries   = 32  // before the first pause
+	longestPause = 50 * time.Millisecond
+)
+
+// insist asks an idle store for what it has been refusing, until it gets it.
+func (d *driver) insist() {
+	if !d.Workload.Insist || d.faulted || d.phase != serving {
+		return
+	}
+	d.drain()
+	wait, h := d.Patience, &d.health
+	defer wait.Reset()
+	// After an injected error all is excused, and an outage clears the setbacks.
+	unhealthy := func() bool { return d.phase == serving && !d.faulted && h.changes.inARow+h.syncs.inARow > 0 }
+	for attempt, start := 0, time.Now(); unhealthy(); attempt++ {
+		onDisk := d.Semantics.Medium == workload.Disk
+		switch {
+		case onDisk && attempt == diskAttempts:
+			d.giveUp(fmt.Sprintf("in %d attempts", attempt))
+		case !onDisk && wait.Charge(time.Since(start)):
+			d.giveUp(fmt.Sprintf("for %v (--timeout)", wait.Limit))
+		default:
+			start = time.Now()
+			d.pause(min(time.Duration(attempt-eagerTries)*time.Millisecond, longestPause), false)
+			d.relieve(attempt, unhealthy)
+		}
+	}
+}
+
+// relieve makes one attempt, of requests that come one at a time: all that could make
+// room, and the smallest change.
+func (d *driver) relieve(attempt int, unhealthy func() bool) {
+	do := func(s workload.Step) {
+		if !unhealthy() {
+			return
+		}
+		if d.admit(&s); s.Action != workload.Wait && d.phase == serving {
+			d.submit(d.request(&s))
+			d.drain()
+		}
+	}
+	obj := []int{attempt % len(d.objects.all)}
+	do(workload.Step{Action: workload.Sync})
+	if d.health.changes.inARow == 0 {
+		return
+	}
+	for ripe := d.candidates(workload.Stabilize); len(ripe) > 0 && unhealthy(); ripe = d.candidates(workload.Stabilize) {
+		do(workload.Step{Action: workload.Stabilize, Objs: ripe})
+	}
+	if attempt >= eagerTries {
+		do(workload.Step{Action: workload.Delete, Objs: obj})
+	}
+	do(workload.Step{Action: workload.Write, Objs: obj, Length: d.Workload.SmallWrite(d.Semantics.Medium)})
+}
+
+func (d *driver) giveUp(how string) {
+	what := "refused every change"
+	if d.health.changes.inARow == 0 {
+		what = "failed every sync"
+	}
+	d.Abort(histories.Unavailable, lines(fmt.Sprintf("left idle, it %s %s", what, how), d.machine.Diagnostics()))
+}
