@@ -48,6 +48,7 @@ func (d *driver) run() {
 
 func (d *driver) generate() {
 	d.generator = workload.NewGenerator(&d.Workload, d.Semantics.Medium, d.dice.Rand)
+	var prey uint64 // the operation whose answer a power cut is waiting for, if any
 	for i := 0; d.phase != over; i++ {
 		recovery := 0
 		if d.phase != serving {
@@ -57,7 +58,15 @@ func (d *driver) generate() {
 		if !more {
 			return
 		}
-		d.step(i, &s)
+		if prey != 0 {
+			answered := !d.log.isOpen(prey)
+			if d.generator.Pounce(&s, answered); answered {
+				prey = 0
+			}
+		}
+		if d.step(i, &s); d.generator.Stalks(&s) {
+			prey = d.lastID
+		}
 	}
 }
 
@@ -101,6 +110,12 @@ func (d *driver) wait(s *workload.Step) {
 			return
 		}
 	}
+	if d.generator != nil && d.generator.Pressing() && s.Action.IsOperation() {
+		room := min(d.Workload.MaxInflight, d.Workload.Objects*d.Workload.PerObject)
+		for d.log.inFlight() >= room && s.Waits < d.Workload.Steps && d.tick() {
+			s.Waits++
+		}
+	}
 }
 
 func (d *driver) act(index int, s *workload.Step) {
@@ -122,7 +137,11 @@ func (d *driver) act(index int, s *workload.Step) {
 	case workload.Fault:
 		d.machine.Inject(s.Fault)
 	case workload.Pause:
-		if d.pause(time.Duration(s.Millis)*time.Millisecond, s.Wake) && d.generator != nil {
+		pause := d.pause
+		if s.Stall {
+			pause = d.stall
+		}
+		if pause(time.Duration(s.Millis)*time.Millisecond, s.Wake) && d.generator != nil {
 			d.generator.Woken()
 		}
 	default:

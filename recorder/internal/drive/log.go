@@ -29,6 +29,10 @@ func (l *log) beat()         { l.beats.Add(1) }
 func (l *log) stopped() bool { return l.done.Load() }
 func (l *log) inFlight() int { return len(l.open) }
 
+func (l *log) isOpen(id uint64) bool {
+	return slices.ContainsFunc(l.open, func(open *histories.Event) bool { return open.ID == id })
+}
+
 func (l *log) record(e *histories.Event) {
 	l.beat()
 	l.mu.Lock()

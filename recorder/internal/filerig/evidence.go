@@ -22,7 +22,7 @@ const keptStates = 8
 const leadingLives = 3
 
 // evidenceBytes is about how much memory the evidence may take before it is thinned out.
-const evidenceBytes = 16 << 20
+const evidenceBytes = 8 << 20
 
 // Evidence is what the filesystem went through in the lives of a store. A seed
 // cannot fix how goroutines are scheduled, so a failure may not come again, and

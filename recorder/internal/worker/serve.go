@@ -78,9 +78,11 @@ func Serve(stores job.Stores, judge job.Judge, failed func() bool) error {
 		return err
 	}
 	debug.SetMaxStack(maxStack)
-	// The live heap is so small that it would be collected, and handed back to the
-	// system, many times a seed. Pages that are never touched space that out.
-	ballast := make([]byte, 12<<20)
+	// The live heap is mostly so small that it would be collected, and handed back to the
+	// system, many times a seed. Pages that are never touched space that out, and so a
+	// large seed can be held to half its live heap in garbage.
+	debug.SetGCPercent(50)
+	ballast := make([]byte, 32<<20)
 	defer runtime.KeepAlive(ballast)
 	// A job runs on one thread. A blocking read of the next order would keep that
 	// thread until the runtime noticed, which takes 10 ms, and now and then a minute.

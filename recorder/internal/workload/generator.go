@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"cmp"
 	"math/bits"
 	"math/rand/v2"
 )
@@ -19,6 +20,9 @@ type Generator struct {
 	patience int
 	long     longLife
 	paused   int // milliseconds, so far
+	// baiting says that the next step is to be one more operation, and stalked that this
+	// step is that one: a power cut follows its answer.
+	baiting, stalked bool
 }
 
 // NewGenerator returns the generator of a valid workload.
@@ -47,10 +51,19 @@ func (g *Generator) Next(recovery int) (Step, bool) {
 	}
 	if recovery > 0 && g.weights[Crash] > 0 && chance(g.rng, g.w.Aftershock) {
 		// What recovery left unsynced is at risk only until the store next syncs.
-		g.shakeSoon()
+		g.aftershock = 1 + g.rng.IntN(2<<g.rng.IntN(4))
 	}
 	if recovery > 0 {
 		g.beginLife()
+	}
+	if g.long.stallDue {
+		s.Waits = min(g.w.Steps, g.rng.IntN(6))
+		g.pause(&s)
+		return s, true
+	}
+	if g.baiting {
+		g.bait(&s)
+		return s, true
 	}
 	for g.left > 0 {
 		g.left--
@@ -71,9 +84,6 @@ func (g *Generator) Next(recovery int) (Step, bool) {
 	return s, true
 }
 
-// shakeSoon has a power cut come within a few actions.
-func (g *Generator) shakeSoon() { g.aftershock = 1 + g.rng.IntN(2<<g.rng.IntN(4)) }
-
 func (g *Generator) ambushes() bool { return g.w.Ambush > 0 && g.weights[Crash]+g.weights[Kill] > 0 }
 
 // Lurking reports whether the generator wants to hear of the store's background work.
@@ -86,10 +96,10 @@ func (g *Generator) Background(s *Step, waits int) bool {
 		return false
 	}
 	last := Kill
-	if g.long.lasts() {
-		// What rare work leaves unsynced may show only once a change relies on it.
-		if g.long, last = (longLife{}), Fault; g.weights[Crash] > 0 && chance(g.rng, 50) {
-			g.shakeSoon()
+	if g.w.LongLife > 0 {
+		// What rare work leaves unsynced may show only once a promise rests on it.
+		if g.long, last = (longLife{}), Fault; g.weights[Crash] > 0 && chance(g.rng, 60) {
+			g.baiting = true
 			return false
 		}
 	}
@@ -128,13 +138,15 @@ func (g *Generator) fill(s *Step, action Action) {
 	switch {
 	case action == Write && onDisk && chance(g.rng, w.FullWrite):
 		s.Length = w.ObjectSize
+	case action == Write && onDisk && w.Large > 0 && w.ObjectSize == maxObjectSize && chance(g.rng, 60):
+		// Of so many granules, an even draw would hardly ever be one or two.
+		s.Offset, s.Length = g.granules(min(cmp.Or(w.ValueSize, w.ObjectSize), Granule<<g.rng.IntN(2)))
 	case action == Write && onDisk:
 		s.Offset, s.Length = g.granules(w.ValueSize)
 	case action == Write:
 		s.Length, s.Sync = g.valueLength(), chance(g.rng, w.Synced)
 	case action == Pause:
-		s.Millis, s.Wake = g.long.pauseMillis, chance(g.rng, 50)
-		g.paused += s.Millis
+		g.pause(s)
 	case action == Delete && !onDisk:
 		s.Sync = chance(g.rng, w.Synced)
 	case action == Read && onDisk && !chance(g.rng, w.FullRead):

@@ -34,7 +34,7 @@ var Knobs = []Knob{
 	both("max-entries", "objects in the longest stabilize or rollback", 1, 100_000, func(w *Workload) *int { return &w.MaxEntries }).onlyOn(Disk),
 	both("version-bits", "version numbers begin just below 2 to this power; with 0 they begin at 1", 0, 48, func(w *Workload) *int { return &w.VersionBits }).onlyOn(Disk),
 	both("long-life", "the most changes that a long life has before any outage; 0 for no long lives", 0, 100_000_000, func(w *Workload) *int { return &w.LongLife }),
-	both("life-time", "milliseconds for which each of the first two long lives pauses", 0, maxLifeTime, func(w *Workload) *int { return &w.LifeTime }).onlyOn(Filesystem),
+	both("life-time", "the most milliseconds for which a long life pauses; a run pauses for up to twice that", 0, maxLifeTime, func(w *Workload) *int { return &w.LifeTime }).onlyOn(Filesystem),
 
 	weight("wait", "letting one event happen", func(w *Workload) *int { return &w.Weights.Wait }),
 	weight("write", "a write or put", func(w *Workload) *int { return &w.Weights.Write }),

@@ -22,8 +22,8 @@ func newPicker(rng *rand.Rand) picker {
 
 // sizes lists each medium's ways to be large. One that stands twice is twice as likely.
 var sizes = [...][]size{
-	Filesystem: {manyChanges, manyKeys, largeValues, manyChanges, realTime, manyKeys, largeValues},
-	Disk:       {manyObjects, largestObjects, longLists, longChains, largestObjects, largeDisk, longLists, largestObjects, marathon},
+	Filesystem: {manyChanges, manyKeys, largeValues, manyChanges, realTime, manyKeys, largeValues, realTime},
+	Disk:       {manyObjects, largestObjects, longLists, longChains, largestObjects, largeDisk, longLists, largestObjects, marathon, largestObjects},
 }
 
 // sizeOf returns the way in which a seed is large, or nil. Multiples of the golden
@@ -51,13 +51,14 @@ func manyKeys(w *Workload, pick picker) {
 
 // largeValues takes values past buffers and pages, and files to many MiB.
 func largeValues(w *Workload, pick picker) {
-	w.Objects, w.ValueSize, w.LongLife = pick(2, 6, 6, 16), pick(128<<10, 300<<10, 600<<10, 1<<20), pick(50, 100, 200)
+	w.Objects, w.ValueSize, w.LongLife = pick(4, 16, 32, 64), pick(128<<10, 300<<10, 600<<10, 1<<20), pick(50, 100, 200)
+	w.Objects, w.Ambush = min(w.Objects, liveBytes/w.meanWrite(Filesystem)), pick(4, w.Ambush)
 	varySyncs(w, pick)
 }
 
 // realTime lets timers fire.
 func realTime(w *Workload, pick picker) {
-	w.LongLife, w.LifeTime = pick(40, 150, 400), pick(300, 700, 1300, 2500)
+	w.LongLife, w.LongLives, w.LifeTime, w.Steps = pick(30, 30, 100, 200), 60, pick(1300, 1300, 2500), 3*w.Steps
 }
 
 // varySyncs lets some runs pile up hundreds of unsynced changes.
@@ -74,13 +75,10 @@ func manyObjects(w *Workload, pick picker) {
 }
 
 // largestObjects has the most granules and checksums that an object can have.
-func largestObjects(w *Workload, pick picker) {
+func largestObjects(w *Workload, _ picker) {
 	scale := maxObjectSize / w.ObjectSize
 	w.ObjectSize, w.LogSize, w.Objects = maxObjectSize, w.LogSize*scale, min(w.Objects, 4)
-	if w.ValueSize = pick(0, Granule); w.ValueSize > 0 {
-		w.FullWrite = min(w.FullWrite, 5)
-	}
-	w.Steps /= 2
+	w.ValueSize, w.FullWrite, w.Steps = 0, min(w.FullWrite, 20), w.Steps/2
 }
 
 // largeDisk has data at offsets of hundreds of MiB, and past 1 GiB.
@@ -94,36 +92,39 @@ func largeDisk(w *Workload, pick picker) {
 
 // longLists lets hundreds of objects wait, and then stabilizes or rolls them back at once.
 func longLists(w *Workload, pick picker) {
-	w.Objects, w.ObjectSize, w.MaxEntries = pick(200, 400, 800), 16<<10, 1024
-	w.LogSize, w.SpareBlocks, w.LongLife = 0, 1024, 3*w.Objects
+	w.Objects, w.ObjectSize, w.MaxEntries = pick(200, 300, 600), 16<<10, 1024
+	w.LogSize, w.SpareBlocks, w.LongLife, w.ValueSize, w.FullWrite = 0, 1024, 8*w.Objects, Granule, 0
 	p := &w.Weights
-	p.Write, p.Delete, p.Stabilize, p.Rollback, p.Sync = 400, min(p.Delete, 4), pick(1, 1, 2), pick(1, 4, 16), pick(2, 8)
+	p.Write, p.Delete, p.Stabilize, p.Rollback, p.Sync = 400, min(p.Delete, 4), pick(1, 2), pick(1, 2), pick(2, 8)
 }
 
 // longChains piles up versions on a few objects.
 func longChains(w *Workload, pick picker) {
-	w.Objects, w.ValueSize, w.FullWrite = pick(1, 2, 4), Granule, 0
+	w.Objects, w.ObjectSize, w.ValueSize, w.FullWrite = pick(1, 2, 4), pick(w.ObjectSize, maxObjectSize), Granule, 0
 	w.LogSize, w.CompactAfter, w.LongLife = 0, pick(128, 512), pick(300, 600)
 	w.Weights.Delete, w.Weights.Stabilize = min(w.Weights.Delete, 1), pick(1, 2, 8)
 }
 
-// marathon takes the counts of changes, sectors and openings past 16 and 8 bits.
+// marathon takes the counts of changes, sectors and openings past what 16 or 12 bits hold.
 func marathon(w *Workload, pick picker) {
-	w.Steps, w.Objects, w.ObjectSize, w.ValueSize = 400_000, pick(4, 8), 16<<10, Granule
-	w.LogSize, w.Ambush, w.MaxInflight = w.ObjectSize*pick(0, 8), 0, 8
+	w.Steps, w.Objects, w.ObjectSize, w.ValueSize, w.FullWrite = 400_000, 8, 16<<10, Granule, 0
+	w.LogSize, w.Ambush, w.MaxInflight, w.PerObject = w.ObjectSize*pick(0, 8), 0, 16, 2
 	p := &w.Weights
-	p.Wait, p.Write, p.Read, p.Stabilize = 500, 200, 10, max(p.Stabilize, 25)
+	p.Wait, p.Write, p.Read, p.Delete, p.Stabilize = 500, 200, 10, min(p.Delete, 6), 25
+	p.Crash, p.Restart = pick(2, 8), min(p.Restart, 1)
 }
 
 // What a large seed may cost, whichever sizes the user has fixed. Each is rough.
 const (
 	longLives     = 1.5      // in a run
-	longLifeBytes = 24 << 20 // that one of them writes
+	longLifeBytes = 18 << 20 // that one of them writes
+	liveBytes     = 4 << 20  // of the large values that it holds at one time
+	runBytes      = 1 << 30  // that a run of a fixed length writes
 	fewestOutages = 5        // outside them
 	// Every object is read back after every outage, so the other outages are as many as
 	// fit in that many reads, and in that many bytes.
 	readBacks     = 2000
-	readBackBytes = 32 << 20
+	readBackBytes = 20 << 20
 )
 
 // fit makes the sizes that were drawn suit those that the user has fixed, and gives
@@ -149,6 +150,9 @@ func (w *Workload) fit(m Medium, fixed func(flag string) bool) {
 	room := max(1, int(float64(w.Steps)/stepsPerChange/4))
 	if !fixed("long-life") {
 		w.LongLife = min(w.LongLife, room)
+	}
+	if mean := w.meanWrite(m); m == Filesystem && !fixed("value-size") && mean > runBytes/4/room {
+		w.ValueSize = max(w.ValueSize/mean*(runBytes/4/room), min(w.ValueSize, Default(m).ValueSize), w.ValueUnit)
 	}
 	if !fixed("objects") {
 		w.Objects = min(w.Objects, max(2*room, Default(m).Objects))

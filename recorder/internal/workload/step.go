@@ -66,9 +66,9 @@ type Step struct {
 	// rollback drops. With 0 either takes all that it can.
 	Lag int `json:"lag,omitzero"`
 
-	// Millis is the length of a pause. With Wake, the store's own work ends it early.
-	Millis int  `json:"millis,omitzero"`
-	Wake   bool `json:"wake,omitzero"`
+	Millis int  `json:"millis,omitzero"` // of a pause
+	Wake   bool `json:"wake,omitzero"`   // the store's own work ends the pause early
+	Stall  bool `json:"stall,omitzero"`  // what is in flight stays so meanwhile, as on a slow disk
 
 	Cut   Cut    `json:"cut,omitzero"`
 	Fault Faults `json:"fault,omitzero"`

@@ -59,5 +59,5 @@ func drawSwarm(w *Workload, m Medium, rng *rand.Rand) {
 		w.FullWrite, w.ValueSize, w.Survival = 0, pick(1, 2, 4)*Granule, 50
 		p.Write, p.Sync, p.Stabilize, p.Delete, p.Restart = 240, pick(1, 2, 4), pick(2, 4, 8), min(p.Delete, 2), min(p.Restart, 1)
 	}
-	w.VersionBits, w.Large = pick(0, 0, 0, 8, 16, 31, 32), 32
+	w.VersionBits, w.Large = pick(0, 0, 0, 8, 16, 31, 32), 40
 }

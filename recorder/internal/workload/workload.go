@@ -119,7 +119,7 @@ func Default(m Medium) Workload {
 		Steps: 2000, MaxInflight: 8, PerObject: 3, Objects: 6, ValueSize: 12 << 10,
 		Weights: Weights{Wait: 500, Write: 80, Delete: 10, Read: 30, Sync: 12, Restart: 1, Crash: 3, Kill: 2},
 		Synced:  30, RecoveryCut: 30, Aftershock: 25, Ambush: 60, Survival: DrawnSurvival, Scatter: 25,
-		ValueUnit: 1, Large: 50, LongLives: 35, Insist: true,
+		ValueUnit: 1, Large: 56, LongLives: 35, Insist: true,
 	}
 }
 

@@ -31,7 +31,7 @@ func (a *App) record(ctx context.Context, o *options) (string, error) {
 	if o.trace {
 		s.Jobs = 1
 	} else if !o.given("jobs") && !o.given("seed") && s.Jobs > 1 {
-		s.Sleepers = 4 * s.Jobs
+		s.Sleepers = 6 * s.Jobs
 	}
 	if s.Dir == "" {
 		if s.Dir, err = sweep.NewFolder(lastrun.Runs); err == nil {

@@ -8,28 +8,6 @@ import (
 	"github.com/powercut/powercut/recorder/internal/workload"
 )
 
-// maxIdleEvents bounds the work of a store that is never quiet, in one pause.
-const maxIdleEvents = 100_000
-
-// pause lets what is in flight finish, and then leaves the store alone for a time. With
-// wake, the first sign of work of its own ends that, and pause reports whether one did.
-func (d *driver) pause(length time.Duration, wake bool) (woken bool) {
-	d.drain()
-	deadline := time.Now().Add(length)
-	for range maxIdleEvents {
-		switch {
-		case d.phase != serving:
-			return false
-		case d.tick():
-		case !d.machine.Sleep(time.Until(deadline)):
-			return false
-		case wake:
-			return true
-		}
-	}
-	return false
-}
-
 // A refused change and a failed sync are legal under pressure, so a store that gave
 // nothing else could never lose anything. When they are all that comes, the driver takes
 // the pressure off and insists. If that does not help, it records the store as unavailable.
