@@ -72,7 +72,7 @@ func (d *driver) generate() {
 
 // step runs one step, and leaves in it what a script needs to do the same.
 //
-// The dice are seeded twice. The generator's own draws come only just before a
+// The dice are seeded again and again. The generator's own draws come only just before a
 // seeding, so a script that makes none of them sees the same device.
 func (d *driver) step(index int, s *workload.Step) {
 	d.capture(index, s, nil)
@@ -81,7 +81,8 @@ func (d *driver) step(index int, s *workload.Step) {
 		d.settle()
 	}
 	d.wait(s)
-	if d.health.worrying() {
+	if d.Workload.Insist && d.health.worrying() {
+		d.dice.Reseed(uint64(s.Dice) << 1)
 		d.insist()
 	}
 	if !s.Early {

@@ -94,8 +94,10 @@ func (d *driver) relieve(attempt int, unhealthy func() bool) {
 	if d.health.changes.inARow == 0 {
 		return
 	}
-	for ripe := d.candidates(workload.Stabilize); len(ripe) > 0 && unhealthy(); ripe = d.candidates(workload.Stabilize) {
-		do(workload.Step{Action: workload.Stabilize, Objs: ripe})
+	for obj := range d.objects.all {
+		if len(d.objects.all[obj].synced) > 0 {
+			do(workload.Step{Action: workload.Stabilize, Objs: []int{obj}})
+		}
 	}
 	if attempt >= eagerTries {
 		do(workload.Step{Action: workload.Delete, Objs: obj})

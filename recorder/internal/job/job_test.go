@@ -54,7 +54,11 @@ func specOf(seed uint64, choices workload.Choices) job.Spec {
 
 func TestCapturedStepsRepeatTheRun(t *testing.T) {
 	for seed := range uint64(48) {
-		spec := specOf(seed, workload.Choices{Swarm: true, Knobs: map[string]int{"steps": 1000}})
+		choices := workload.Choices{Swarm: true, Knobs: map[string]int{"steps": 1000}}
+		if seed%2 == 0 { // long lives, and a store that is often full or busy
+			choices.Knobs = map[string]int{"steps": 2000, "long-life": 20, "ambush": 5, "objects": 4, "object-size": 16 << 10, "log-size": 16 << 10}
+		}
+		spec := specOf(seed, choices)
 		var script []workload.Step
 		generated := run(t, spec, job.Listener{Capture: func(c drive.Captured) { script = append(script[:c.Index], c.Step) }})
 		spec.Script = script

@@ -90,7 +90,7 @@ func (g *Generator) ambushes() bool { return g.w.Ambush > 0 && g.weights[Crash]+
 func (g *Generator) Lurking() bool { return g.patience > 0 && !g.long.growing() }
 
 // Background hears of an event of background work, after that many of a step's waits.
-// It may turn the step into an ambush that comes just then, and reports whether it did.
+// It may end the waits there, and turn the step into an ambush. It reports whether it did.
 func (g *Generator) Background(s *Step, waits int) bool {
 	if g.patience--; g.patience > 0 {
 		return false
@@ -99,8 +99,8 @@ func (g *Generator) Background(s *Step, waits int) bool {
 	if g.w.LongLife > 0 {
 		// What rare work leaves unsynced may show only once a promise rests on it.
 		if g.long, last = (longLife{}), Fault; g.weights[Crash] > 0 && chance(g.rng, 60) {
-			g.baiting = true
-			return false
+			g.baiting, s.Waits = true, waits
+			return true
 		}
 	}
 	*s = Step{Dice: s.Dice, Waits: waits}
