@@ -28,6 +28,7 @@ type section struct {
 var sections = []section{
 	{"sweep", (*bench).sweep},
 	{"features", (*bench).features},
+	{"sizes", (*bench).sizes},
 	{"scale", (*bench).scale},
 	{"shrink", (*bench).shrink},
 	{"peers", (*bench).peers},

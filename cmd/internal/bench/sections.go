@@ -65,6 +65,22 @@ func (b *bench) onOneCore(program string) string {
 	return script
 }
 
+// bboltFlags keep clear of bbolt's own bugs, which would cut runs short.
+const bboltFlags = "--exec ./bbolt --commit immediate --fs ext4 --p-recovery-cut 0 --p-kill 0 --p-fault 0"
+
+// sizes measures seeds as they come, with the large ones in their share.
+func (b *bench) sizes() {
+	b.goTool("build", "-C", "recorder/examples", "-o", b.dir+"/", "./bbolt")
+	b.heading("record", "Seeds", "Wall", "CPU a seed", "Memory", "check: CPU a seed")
+	for _, input := range []struct {
+		seeds int
+		flags string
+	}{{200, "--target log"}, {200, "--target files"}, {56, bboltFlags}, {200, "--swarm"}, {8, "--target log --steps 1000000"}} {
+		r := b.recordSeeds(input.seeds, strings.Fields(input.flags)...)
+		b.row(input.flags, fmt.Sprint(r.seeds), per(r.wall, 1), per(r.cpu, r.seeds), r.memory(), per(b.checkOK(r.dir).cpu, r.seeds))
+	}
+}
+
 // features measures each feature on seeds of the usual length, and of ten times that.
 func (b *bench) features() {
 	b.goTool("build", "-C", "recorder/examples", "-o", b.dir+"/", "./bbolt")
@@ -81,16 +97,15 @@ func (b *bench) features() {
 			return r
 		}
 		plain, swarm := record(48, 10000, ""), record(48, 10000, "--swarm")
-		record(48, 2000, "--target files")
-		log := record(48, 2000, "--target log")
-		// These flags keep clear of bbolt's own bugs, which would cut runs short.
-		bbolt := record(8, 2000, "--exec ./bbolt --commit immediate --fs ext4 --p-recovery-cut 0 --p-kill 0")
+		record(48, 2000, "--target files --p-large 0")
+		log := record(48, 2000, "--target log --p-large 0")
+		bbolt := record(8, 2000, bboltFlags+" --p-large 0")
 		if times == 1 {
 			cutsPerSecond = float64(bbolt.powerCuts) / bbolt.wall.Seconds()
 		}
 		b.checkOK(bbolt.dir)
 		test := b.command(nil, filepath.Join(b.dir, "reference.test"), "-test.run=^TestLog$")
-		test.Env = append(os.Environ(), fmt.Sprintf("POWERCUT_FLAGS=%s --steps=%d", b.seeds(48), 2000*times))
+		test.Env = append(os.Environ(), fmt.Sprintf("POWERCUT_FLAGS=%s --p-large=0 --steps=%d", b.seeds(48), 2000*times))
 		row("crashtest.Run of the log store", log, b.measure(test))
 
 		row("check", plain, b.checkOK(plain.dir))

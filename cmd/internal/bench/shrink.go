@@ -19,7 +19,7 @@ func (b *bench) shrink() {
 	var operations []int
 	var walls []time.Duration
 	for _, bug := range mutants.All() {
-		if len(bug.Args) > 0 || b.err != nil { // it is in a file store
+		if len(bug.Args) > 0 || bug.Family.AtScale || b.err != nil { // it is in a file store, or cannot be small
 			continue
 		}
 		dir := b.folder()

@@ -3,7 +3,7 @@ package mutants
 // The bugs here stay hidden until the blockstore has many objects, the largest
 // objects, long lists of entries, or a counter that has run for long.
 
-var largeJournalBugs = Family{Name: "Journal engine, at scale", Seed: spread(12, 12), Bugs: []Bug{{
+var largeJournalBugs = Family{Name: "Journal engine, at scale", AtScale: true, Seed: spread(12, 12), Bugs: []Bug{{
 	Name: "journal-marks-overflow-entry", Area: "Long lists",
 	Mistake: "The count of commits that fit in an entry forgets the header, so 120 of them overrun the sector.",
 	Edits: []Edit{{
@@ -29,7 +29,7 @@ var largeJournalBugs = Family{Name: "Journal engine, at scale", Seed: spread(12,
 	}},
 }}}
 
-var largeHeapBugs = Family{Name: "Heap engine, at scale", Seed: spread(0, 12), Bugs: []Bug{{
+var largeHeapBugs = Family{Name: "Heap engine, at scale", AtScale: true, Seed: spread(0, 12), Bugs: []Bug{{
 	Name: "heap-only-first-batch-verified", Area: "Object count",
 	Mistake: "Recovery verifies a batch of 256 objects, and never goes on to the next.",
 	Edits: []Edit{{
@@ -55,7 +55,7 @@ var largeHeapBugs = Family{Name: "Heap engine, at scale", Seed: spread(0, 12), B
 	}},
 }}}
 
-var largeSharedBugs = Family{Name: "Both engines, at scale", Seed: spread(0, 24), Bugs: []Bug{{
+var largeSharedBugs = Family{Name: "Both engines, at scale", AtScale: true, Seed: spread(0, 24), Bugs: []Bug{{
 	Name: "long-write-not-verified", Area: "Object size",
 	Mistake: "Recovery takes a logged write above 256 KiB for a big one, whose data needs no verifying.",
 	Edits: []Edit{{

@@ -23,7 +23,7 @@ func storeWith(file, fields string) Edit {
 	return Edit{file, "type Store struct {\n", "type Store struct {\n" + fields + "\n"}
 }
 
-var largeFilestoreBugs = Family{Name: "File store, at scale", ByDefault: true, Bugs: onTarget("files", []Bug{{
+var largeFilestoreBugs = Family{Name: "File store, at scale", AtScale: true, Bugs: onTarget("files", []Bug{{
 	Name: "files-listing-cut-short", Area: "Key count",
 	Mistake: "Opening learns which keys exist from the directory's first 512 entries, and a get believes it.",
 	Edits: []Edit{
@@ -107,7 +107,7 @@ var largeFilestoreBugs = Family{Name: "File store, at scale", ByDefault: true, B
 	},
 }})}
 
-var largeLogstoreBugs = Family{Name: "Log store, at scale", ByDefault: true, Bugs: onTarget("log", []Bug{{
+var largeLogstoreBugs = Family{Name: "Log store, at scale", AtScale: true, Bugs: onTarget("log", []Bug{{
 	Name: "log-compaction-skips-key-between-pages", Area: "Key count",
 	Mistake: "Compaction takes the keys in pages of 256, and starts each later page one key too far.",
 	Edits: []Edit{{

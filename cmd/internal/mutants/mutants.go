@@ -40,9 +40,10 @@ type Family struct {
 	Name string
 	// Seed returns the i-th seed to try, counting from 0. Nil means 1, 2, 3...
 	Seed func(i int) uint64
-	// ByDefault says that the default workload must catch the bugs too, and not only swarm.
-	ByDefault bool
-	Bugs      []Bug
+	// AtScale says that the bugs need size, count or time. In a file store the default
+	// workload must catch such bugs too, and not only swarm.
+	AtScale bool
+	Bugs    []Bug
 }
 
 // families lists the catalogue, of which each family has its own file.

@@ -92,10 +92,11 @@ func huntDown(t *testing.T, bug Bug, check string) outcome {
 		t.Fatalf("it survived %d swarm seeds: %s", maxSeeds, bug.Mistake)
 	}
 	t.Logf("caught after %d swarm seeds, by seed %d: %s", o.swarm.Tried, o.swarm.Seed, o.swarm.Rule)
-	if *update || bug.Family.ByDefault {
+	byDefault := bug.Family.AtScale && len(bug.Args) > 0
+	if *update || byDefault {
 		o.plain = hunt()
 	}
-	if o.plain == nil && bug.Family.ByDefault {
+	if o.plain == nil && byDefault {
 		t.Fatalf("it survived %d default seeds: %s", maxSeeds, bug.Mistake)
 	}
 	return o
