@@ -4,7 +4,13 @@ run:
   build-tags: [mutants]
 linters:
   default: standard
-  enable: [copyloopvar, errorlint, gocritic, misspell, nilerr, revive, unconvert, unparam]
+  enable: [copyloopvar, errorlint, exhaustive, gocritic, misspell, nilerr, revive, unconvert, unparam]
+  settings:
+    exhaustive:
+      # A switch or a map over these names every value, so that a new one cannot be forgotten.
+      check: [switch, map]
+      default-signifies-exhaustive: false
+      ignore-enum-types: '^(reflect|syscall|io/fs|time|go/.*|github\.com/(tidwall|hanwen|cockroachdb)/.*|.*/blockstore(/.*)?|.*/fakedev/.*)\.|histories\.(Status|Naming)$|workload\.Faults$'
   exclusions:
     presets: [std-error-handling]
 formatters:

@@ -18,23 +18,6 @@ const (
 	End
 )
 
-// Op is the operation that an invocation asks for.
-type Op uint8
-
-// The operations. The zero Op is invalid.
-const (
-	Write Op = iota + 1
-	Put
-	Delete
-	Read
-	Sync
-	Stabilize
-	Rollback
-)
-
-// IsChange reports whether the operation appends a version to an object.
-func (o Op) IsChange() bool { return o == Write || o == Put || o == Delete }
-
 // OutageKind says how much of the machine went down.
 type OutageKind uint8
 

@@ -13,7 +13,7 @@ type names[T ~uint8] struct {
 
 var (
 	typeNames   = names[Type]{"type", []string{"invoke", "complete", "outage", "fault", "abort", "end"}}
-	opNames     = names[Op]{"op", []string{"write", "put", "delete", "read", "sync", "stabilize", "rollback"}}
+	opNames     = names[Op]{"op", opWords()}
 	kindNames   = names[OutageKind]{"kind", []string{"power", "kill", "restart"}}
 	reasonNames = names[AbortReason]{"reason", []string{"died", "no-start", "hang", "not-idle", "device-misuse", "unavailable"}}
 	commitNames = names[Commit]{"commit", []string{"immediate", "sync"}}
