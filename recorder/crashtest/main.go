@@ -14,7 +14,7 @@ import (
 
 	"github.com/powercut/powercut/histories"
 	"github.com/powercut/powercut/recorder"
-	"github.com/powercut/powercut/recorder/crashtest/internal/cli"
+	"github.com/powercut/powercut/recorder/internal/cli"
 	"github.com/powercut/powercut/recorder/internal/job"
 	"github.com/powercut/powercut/recorder/internal/sweep"
 	"github.com/powercut/powercut/recorder/internal/worker"
@@ -42,7 +42,7 @@ func runMain(name string, targets []recorder.Target) error {
 	if err != nil {
 		return err
 	}
-	if worker.Summoned() {
+	if worker.IsWorker() {
 		return worker.Serve(stores, cli.Judge{}, func() bool { return false })
 	}
 	ctx, cancel := context.WithCancelCause(context.Background())

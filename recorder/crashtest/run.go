@@ -16,7 +16,7 @@ import (
 	"github.com/powercut/powercut/checker/report"
 	"github.com/powercut/powercut/histories"
 	"github.com/powercut/powercut/recorder"
-	"github.com/powercut/powercut/recorder/crashtest/internal/cli"
+	"github.com/powercut/powercut/recorder/internal/cli"
 	"github.com/powercut/powercut/recorder/internal/job"
 	"github.com/powercut/powercut/recorder/internal/worker"
 )
@@ -47,7 +47,7 @@ func Run(t *testing.T, target recorder.Target, flags ...string) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if worker.Summoned() {
+	if worker.IsWorker() {
 		if err := worker.Serve(stores, cli.Judge{}, t.Failed); err != nil {
 			t.Fatal(err)
 		}
@@ -99,7 +99,7 @@ func isWanted(t *testing.T, call string) bool {
 	case wanted == call:
 		wantedRan.Store(true)
 		return true
-	case worker.Summoned():
+	case worker.IsWorker():
 		return false
 	case wanted == "" || !rerun:
 		return true

@@ -18,15 +18,16 @@ const module = "github.com/powercut/powercut/"
 // mayImport lists, for each folder, what its code may import besides the folder
 // itself. A package follows the rule of the longest folder that holds it.
 var mayImport = map[string][]string{
-	"histories":          nil,
-	"fakedev":            nil,
-	"blockstore":         {"fakedev/device", "fakedev/vfs"},
-	"recorder":           {"histories", "fakedev"},
-	"recorder/reference": {"histories", "fakedev", "recorder", "blockstore"},
-	"checker":            {"histories"},
-	"recorder/crashtest": {"histories", "fakedev", "recorder", "checker"},
-	"recorder/examples":  {"histories", "fakedev", "recorder", "recorder/reference", "recorder/crashtest", "checker"},
-	"cmd":                {"histories", "fakedev", "blockstore", "recorder", "recorder/reference", "recorder/crashtest", "checker"},
+	"histories":             nil,
+	"fakedev":               nil,
+	"blockstore":            {"fakedev/device", "fakedev/vfs"},
+	"recorder":              {"histories", "fakedev"},
+	"recorder/reference":    {"histories", "fakedev", "recorder", "blockstore"},
+	"checker":               {"histories"},
+	"recorder/internal/cli": {"histories", "fakedev", "recorder", "checker"},
+	"recorder/crashtest":    {"histories", "fakedev", "recorder", "recorder/internal/cli", "checker"},
+	"recorder/examples":     {"histories", "fakedev", "recorder", "recorder/reference", "recorder/crashtest", "checker"},
+	"cmd":                   {"histories", "fakedev", "blockstore", "recorder", "recorder/reference", "recorder/crashtest", "checker"},
 }
 
 func within(pkg, folder string) bool { return pkg == folder || strings.HasPrefix(pkg, folder+"/") }
@@ -59,6 +60,7 @@ func TestTheRules(t *testing.T) {
 		{"blockstore/internal/core", "fakedev/disk", false},
 		{"recorder/internal/job", "checker", false},
 		{"recorder/internal/job", "recorder/crashtest", false},
+		{"recorder/internal/job", "recorder/internal/cli", false},
 		{"recorder/crashtest", "recorder/reference", false},
 		{"recorder/examples/pebble", "recorder/kv", true},
 		{"recorder/examples/pebble", "recorder/internal/job", false},

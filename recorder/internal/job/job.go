@@ -13,9 +13,9 @@ import (
 
 	"github.com/powercut/powercut/fakedev/faultfs"
 	"github.com/powercut/powercut/histories"
-	"github.com/powercut/powercut/recorder/internal/diskrig"
+	"github.com/powercut/powercut/recorder/internal/blockmachine"
 	"github.com/powercut/powercut/recorder/internal/drive"
-	"github.com/powercut/powercut/recorder/internal/filerig"
+	"github.com/powercut/powercut/recorder/internal/filemachine"
 	"github.com/powercut/powercut/recorder/internal/patience"
 	"github.com/powercut/powercut/recorder/internal/program"
 	"github.com/powercut/powercut/recorder/internal/workload"
@@ -124,7 +124,7 @@ func (l Local) Run(ctx context.Context, job Job, listener Listener) (Result, err
 	defer out.file.Close()
 	if job.Evidence != "" && store.Medium == workload.Filesystem {
 		out.monitor = l.Judge.Monitor(out.header)
-		r.evidence = &filerig.Evidence{Suspect: out.monitor.Suspect}
+		r.evidence = &filemachine.Evidence{Suspect: out.monitor.Suspect}
 	}
 	out.DeviceCalls, err = r.drive(ctx, out)
 	if err == nil {
@@ -148,9 +148,9 @@ type run struct {
 	wait     patience.Wait
 
 	// These are for a file store only.
-	evidence *filerig.Evidence
+	evidence *filemachine.Evidence
 	start    *faultfs.FS // nil for an empty filesystem
-	machine  *filerig.Machine
+	machine  *filemachine.Machine
 }
 
 func (r *run) drive(ctx context.Context, sink drive.Sink) (deviceCalls uint64, err error) {
@@ -160,12 +160,12 @@ func (r *run) drive(ctx context.Context, sink drive.Sink) (deviceCalls uint64, e
 		Semantics: workload.Semantics{Medium: store.Medium, Commit: spec.Commit, Writes: spec.Writes, Versioned: store.versioned},
 		NewMachine: func(o drive.Observer, dice workload.Dice) drive.Machine {
 			if store.Medium == workload.Disk {
-				return diskrig.New(diskrig.Config{
+				return blockmachine.New(blockmachine.Config{
 					Open: store.openBlock, Number: spec.ConfigNumber, NoCache: store.Configs[spec.ConfigNumber].NoCache,
 					Lying: spec.LyingDisk, Workload: &spec.Workload, Trace: r.listener.Trace,
 				}, o, dice)
 			}
-			r.machine = filerig.New(ctx, filerig.Config{
+			r.machine = filemachine.New(ctx, filemachine.Config{
 				Host: r.host(r.store), Profile: spec.Profile, Lying: spec.LyingDisk, Files: r.start,
 				Keys: spec.Naming.Keys(spec.Workload.Objects), Patience: r.wait, Trace: r.listener.Trace, Evidence: r.evidence,
 			}, o, dice)
@@ -178,14 +178,14 @@ func (r *run) tainted(counts Counts) bool {
 	return counts.Abort != "" && r.store.Exec == "" || r.machine != nil && r.machine.Leaked()
 }
 
-func (l Local) host(store Store) filerig.Host {
+func (l Local) host(store Store) filemachine.Host {
 	if store.Exec != "" {
 		return program.NewHost(store.Exec, l.Scratch)
 	}
-	return filerig.InProcess(store.openFiles)
+	return filemachine.InProcess(store.openFiles)
 }
 
-func (l Local) saveEvidence(job Job, evidence *filerig.Evidence, outages []uint64) error {
+func (l Local) saveEvidence(job Job, evidence *filemachine.Evidence, outages []uint64) error {
 	finding := l.Judge.File(job.Path)
 	if finding.Rule == "" {
 		return nil

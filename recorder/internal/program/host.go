@@ -10,12 +10,12 @@ import (
 
 	"github.com/powercut/powercut/fakedev/faultfs"
 	"github.com/powercut/powercut/fakedev/fusefs"
-	"github.com/powercut/powercut/recorder/internal/filerig"
+	"github.com/powercut/powercut/recorder/internal/filemachine"
 	"github.com/powercut/powercut/recorder/internal/protocol"
 	"github.com/powercut/powercut/recorder/internal/supervisor"
 )
 
-// Host is a [filerig.Host] that runs a shell command.
+// Host is a [filemachine.Host] that runs a shell command.
 type Host struct {
 	command, dir string
 	mounted      *faultfs.FS
@@ -40,7 +40,7 @@ func NewHost(command, scratch string) *Host {
 // that the kernel cached for the old. A kill gives the same one, whose mount and
 // page cache stay, except after a fault: the kernel keeps the bytes of a failed write
 // as a clean page, which the next instance would take for the file's own.
-func (h *Host) Start(fsys *faultfs.FS, afterFault bool) (_ filerig.Instance, err error) {
+func (h *Host) Start(fsys *faultfs.FS, afterFault bool) (_ filemachine.Instance, err error) {
 	if h.supervisor == nil {
 		if h.supervisor, err = supervisor.New(protocol.DirVariable + "=" + h.dir); err != nil {
 			return nil, err

@@ -10,7 +10,7 @@ import (
 	"github.com/powercut/powercut/fakedev/faultfs"
 	"github.com/powercut/powercut/fakedev/fusefs"
 	"github.com/powercut/powercut/histories"
-	"github.com/powercut/powercut/recorder/internal/filerig"
+	"github.com/powercut/powercut/recorder/internal/filemachine"
 	"github.com/powercut/powercut/recorder/internal/protocol"
 )
 
@@ -40,7 +40,7 @@ func Probe(ctx context.Context, command, scratch string, timeout time.Duration) 
 }
 
 // converse opens the store, puts one value and closes the store.
-func converse(ctx context.Context, instance filerig.Instance, timeout time.Duration) (stored bool, err error) {
+func converse(ctx context.Context, instance filemachine.Instance, timeout time.Duration) (stored bool, err error) {
 	within := func(late string, f func() error) error {
 		result := make(chan error, 1)
 		go func() { result <- f() }()

@@ -62,8 +62,8 @@ func (p parent) Overdue() bool {
 	return (<-p.orders).Upheld
 }
 
-// Summoned reports whether this process was started as a worker.
-func Summoned() bool { return os.Getenv(scratchVariable) != "" }
+// IsWorker reports whether this process was started as a worker.
+func IsWorker() bool { return os.Getenv(scratchVariable) != "" }
 
 // Serve runs jobs until the parent has no more, or has gone. In a test binary, failed
 // reports whether the store's adapter has failed the test.

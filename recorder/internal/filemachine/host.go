@@ -1,4 +1,4 @@
-package filerig
+package filemachine
 
 import (
 	"github.com/powercut/powercut/fakedev/faultfs"

@@ -1,10 +1,10 @@
-// Package filerig runs a blocking key-value store on the fault filesystem.
+// Package filemachine runs a blocking key-value store on the fault filesystem.
 //
 // Each operation gets a goroutine. Each filesystem call that changes something
 // is held, and one step lets a held call go, chosen by the seed. So the store's
 // calls interleave as they would on a slow disk, background work advances only
 // with the workload, and an outage can land between any two calls.
-package filerig
+package filemachine
 
 import (
 	"cmp"
@@ -57,7 +57,7 @@ type Machine struct {
 	observer drive.Observer
 	dice     workload.Dice
 	fsys     *faultfs.FS
-	life     *life // nil between an outage and the next boot
+	current  *incarnation // nil between an outage and the next boot
 
 	held []heldCall
 	owed int           // opens, operations and closes that have not returned
@@ -86,8 +86,8 @@ func New(ctx context.Context, cfg Config, observer drive.Observer, dice workload
 func (m *Machine) Files() *faultfs.FS { return m.fsys.Kill() }
 
 // call enters the store, which then owes an answer.
-func (m *Machine) call(reason histories.AbortReason, doing string, f func(*life) (then func(), err error)) {
-	l := m.life
+func (m *Machine) call(reason histories.AbortReason, doing string, f func(*incarnation) (then func(), err error)) {
+	l := m.current
 	m.owed++
 	l.enter(func() (func(), error) {
 		then, err := f(l)
@@ -100,7 +100,7 @@ func (m *Machine) call(reason histories.AbortReason, doing string, f func(*life)
 }
 
 func (m *Machine) abort(reason histories.AbortReason, detail string) {
-	if output := m.life.Output(); output != "" {
+	if output := m.current.Output(); output != "" {
 		detail += "\n" + output
 	}
 	m.observer.Abort(reason, detail)
@@ -113,11 +113,11 @@ func (m *Machine) Boot() {
 		m.observer.Broke(err)
 		return
 	}
-	m.life = newLife(instance, func(call heldCall) { m.held = append(m.held, call) })
+	m.current = newIncarnation(instance, func(call heldCall) { m.held = append(m.held, call) })
 	m.arm(m.armed)
 	m.cfg.Evidence.begin(m.fsys)
-	m.fsys.SetHook(m.life)
-	m.call(histories.NoStart, "", func(l *life) (func(), error) {
+	m.fsys.SetHook(m.current)
+	m.call(histories.NoStart, "", func(l *incarnation) (func(), error) {
 		err := l.Open()
 		l.closable.Store(err == nil)
 		return m.observer.Opened, err
@@ -138,7 +138,7 @@ func (m *Machine) Submit(r *drive.Request) {
 		request.Value = make([]byte, r.Length) // never reused: the store may keep it
 		histories.Fill(request.Value, r.Seq, r.Version, r.Obj, 0)
 	}
-	m.call(histories.Died, "", func(l *life) (func(), error) {
+	m.call(histories.Died, "", func(l *incarnation) (func(), error) {
 		reply, err := l.Do(request)
 		return func() {
 			m.observer.Complete(r, drive.Answer{Status: reply.Status, Detail: reply.Detail, Data: reply.Value})
@@ -154,8 +154,8 @@ func (m *Machine) Submit(r *drive.Request) {
 
 // Shutdown closes the store.
 func (m *Machine) Shutdown() {
-	m.life.closable.Store(false)
-	m.call(histories.Died, "a clean close failed: ", func(l *life) (func(), error) { return m.observer.Closed, l.Close() })
+	m.current.closable.Store(false)
+	m.call(histories.Died, "a clean close failed: ", func(l *incarnation) (func(), error) { return m.observer.Closed, l.Close() })
 }
 
 // Step hears what the store has done, and lets one held call go. With nothing to
@@ -182,7 +182,7 @@ func (m *Machine) hear() (heard bool) {
 	runtime.Gosched()
 	for {
 		select {
-		case news := <-m.life.news:
+		case news := <-m.current.news:
 			news()
 			heard = true
 		default:
@@ -194,7 +194,7 @@ func (m *Machine) hear() (heard bool) {
 // listen waits for news, and returns nil if there is none in that time.
 func (m *Machine) listen(longest time.Duration) (news func()) {
 	select {
-	case news = <-m.life.news:
+	case news = <-m.current.news:
 	case <-time.After(longest):
 	case <-m.ctx.Done():
 		news = func() { m.observer.Broke(context.Cause(m.ctx)) }
@@ -214,7 +214,7 @@ func (m *Machine) Sleep(longest time.Duration) bool {
 // awaitAnswer waits for news from a store that owes an answer.
 func (m *Machine) awaitAnswer() {
 	for timedOut := false; !timedOut; {
-		if m.slow && m.life.faulted && m.wait.Waited() >= slowFailure {
+		if m.slow && m.current.faulted && m.wait.Waited() >= slowFailure {
 			m.observer.Faltered()
 			return
 		}
@@ -227,7 +227,7 @@ func (m *Machine) awaitAnswer() {
 			}
 		}
 	}
-	state := m.life.Output()
+	state := m.current.Output()
 	if !m.cfg.Host.Killable() {
 		state = stack.All()
 	}
@@ -248,7 +248,7 @@ func (m *Machine) release(i int) {
 		}
 	}
 	if fault.Err != nil {
-		m.life.faulted = true
+		m.current.faulted = true
 		m.observer.Fault(describe(call.Call, fault))
 	}
 	call.release <- fault
@@ -278,8 +278,8 @@ func (m *Machine) faultFor(call faultfs.Call) faultfs.Fault {
 
 func (m *Machine) arm(faults workload.Faults) {
 	m.armed = faults
-	if m.life != nil {
-		m.life.holdReads.Store(faults&workload.FailRead != 0)
+	if m.current != nil {
+		m.current.holdReads.Store(faults&workload.FailRead != 0)
 	}
 }
 
@@ -327,7 +327,7 @@ func (m *Machine) Outage(kind histories.OutageKind, cut workload.Cut) []drive.Lo
 }
 
 func (m *Machine) end() {
-	if err := m.life.Kill(); err != nil {
+	if err := m.current.Kill(); err != nil {
 		m.abort(histories.Died, err.Error())
 	}
 	if m.cfg.Host.Killable() {
@@ -339,11 +339,11 @@ func (m *Machine) end() {
 			}
 		}
 	}
-	if !m.life.runDown(runDownGrace) || m.life.faulted && !m.cfg.Host.Killable() && !m.life.outwait(runDownGrace) {
+	if !m.current.runDown(runDownGrace) || m.current.faulted && !m.cfg.Host.Killable() && !m.current.outwait(runDownGrace) {
 		m.leaked = true
 	}
-	m.faulted = m.life.faulted
-	m.life, m.held, m.owed = nil, nil, 0
+	m.faulted = m.current.faulted
+	m.current, m.held, m.owed = nil, nil, 0
 	m.wait.Reset()
 }
 
@@ -369,7 +369,7 @@ func (m *Machine) Leaked() bool { return m.leaked }
 
 // Close stops the store and its host.
 func (m *Machine) Close() error {
-	if m.life != nil {
+	if m.current != nil {
 		m.end()
 	}
 	return m.cfg.Host.Close()

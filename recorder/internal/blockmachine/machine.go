@@ -1,5 +1,5 @@
-// Package diskrig runs a block store on the simulated disk.
-package diskrig
+// Package blockmachine runs a block store on the simulated disk.
+package blockmachine
 
 import (
 	"io"
@@ -29,13 +29,13 @@ type Config struct {
 
 // Machine is a [drive.Machine] in virtual time.
 type Machine struct {
-	cfg      Config
-	observer drive.Observer
-	disk     *disk.Disk
-	store    block.Store
-	life     int // outages so far; callbacks from an earlier life are dropped
-	closing  bool
-	buffers  *buffers
+	cfg         Config
+	observer    drive.Observer
+	disk        *disk.Disk
+	store       block.Store
+	incarnation int // outages so far; callbacks from an earlier one are dropped
+	closing     bool
+	buffers     *buffers
 }
 
 // New returns a machine with a blank disk.
@@ -66,10 +66,10 @@ func (m *Machine) abort(reason histories.AbortReason, detail string) {
 
 // Boot opens the store.
 func (m *Machine) Boot() {
-	life, ready, w := m.life, false, m.cfg.Workload
+	incarnation, ready, w := m.incarnation, false, m.cfg.Workload
 	stop := func(err error) {
 		switch {
-		case life != m.life:
+		case incarnation != m.incarnation:
 		case ready:
 			m.abort(histories.Died, errorText(err))
 		default:
@@ -84,7 +84,7 @@ func (m *Machine) Boot() {
 		Ready: func(err error) {
 			if err != nil {
 				stop(err)
-			} else if ready = true; life == m.life {
+			} else if ready = true; incarnation == m.incarnation {
 				m.observer.Opened()
 			}
 		},
@@ -114,10 +114,10 @@ func (m *Machine) Submit(r *drive.Request) {
 		op.Data = m.buffers.take(length, m.cfg.Workload.ObjectSize)
 		poison(op.Data)
 	}
-	life, data, answered := m.life, op.Data, false
+	incarnation, data, answered := m.incarnation, op.Data, false
 	op.Done = func(result block.Result) {
 		switch {
-		case life != m.life:
+		case incarnation != m.incarnation:
 		case answered:
 			m.abort(histories.Died, "the store completed one operation twice: "+r.String())
 		case result.Status == "":
@@ -171,7 +171,7 @@ func (m *Machine) Outage(kind histories.OutageKind, cut workload.Cut) []drive.Lo
 }
 
 func (m *Machine) drop() {
-	m.life++
+	m.incarnation++
 	if closer, ok := m.store.(io.Closer); ok {
 		// The store is dead already: closing it only frees memory, and cannot fail a run.
 		stack.Guard(func() { _ = closer.Close() }, func(string) {})

@@ -1,4 +1,4 @@
-package diskrig
+package blockmachine
 
 import (
 	"bytes"

@@ -1,4 +1,4 @@
-package filerig
+package filemachine
 
 import (
 	"runtime"
@@ -10,9 +10,9 @@ import (
 	"github.com/powercut/powercut/recorder/internal/stack"
 )
 
-// life is one instance of the store, from its open to an outage. It is the
+// incarnation is one instance of the store, from its open to an outage. It is the
 // filesystem's hook, and so stands between the store's goroutines and the machine.
-type life struct {
+type incarnation struct {
 	Instance
 	// news carries work for the machine's goroutine. Nothing is sent once over is closed.
 	news chan func()
@@ -36,12 +36,12 @@ type heldCall struct {
 	release chan faultfs.Fault
 }
 
-func newLife(instance Instance, hold func(heldCall)) *life {
-	return &life{Instance: instance, news: make(chan func(), 64), over: make(chan struct{}), hold: hold, goroutines: runtime.NumGoroutine()}
+func newIncarnation(instance Instance, hold func(heldCall)) *incarnation {
+	return &incarnation{Instance: instance, news: make(chan func(), 64), over: make(chan struct{}), hold: hold, goroutines: runtime.NumGoroutine()}
 }
 
 // tell has the machine run f, unless this life ends first.
-func (l *life) tell(f func()) {
+func (l *incarnation) tell(f func()) {
 	select {
 	case l.news <- f:
 	case <-l.over:
@@ -49,7 +49,7 @@ func (l *life) tell(f func()) {
 }
 
 // Before holds each call that changes something.
-func (l *life) Before(call faultfs.Call) faultfs.Fault {
+func (l *incarnation) Before(call faultfs.Call) faultfs.Fault {
 	l.stirred.Store(true)
 	if call.Op.Mutates() || call.Op == faultfs.OpRead && l.holdReads.Load() {
 		return l.wait(heldCall{Call: call})
@@ -59,7 +59,7 @@ func (l *life) Before(call faultfs.Call) faultfs.Fault {
 
 // After holds a sync once more, so that other calls can come between its effect
 // and its return. They are the ones that a group commit wrongly takes as covered.
-func (l *life) After(call faultfs.Call) {
+func (l *incarnation) After(call faultfs.Call) {
 	if isSync(call.Op) {
 		l.wait(heldCall{Call: call, done: true})
 	}
@@ -67,7 +67,7 @@ func (l *life) After(call faultfs.Call) {
 
 func isSync(op faultfs.Op) bool { return op == faultfs.OpSync || op == faultfs.OpSyncDir }
 
-func (l *life) wait(call heldCall) faultfs.Fault {
+func (l *incarnation) wait(call heldCall) faultfs.Fault {
 	call.release = make(chan faultfs.Fault, 1)
 	l.tell(func() { l.hold(call) })
 	select {
@@ -85,7 +85,7 @@ func (l *life) wait(call heldCall) faultfs.Fault {
 
 // enter calls the store on a new goroutine. If that fails or panics, the machine
 // runs died; otherwise it runs what the call returned.
-func (l *life) enter(call func() (then func(), err error), died func(detail string)) {
+func (l *incarnation) enter(call func() (then func(), err error), died func(detail string)) {
 	l.running.Go(func() {
 		fail := func(detail string) {
 			l.closable.Store(false)
@@ -104,7 +104,7 @@ func (l *life) enter(call func() (then func(), err error), died func(detail stri
 // runDown lets go of the instance: its calls pass freely, and nothing more is
 // heard from it. It waits until the instance has closed, so that two never share
 // the process, and reports whether that happened in time.
-func (l *life) runDown(grace time.Duration) bool {
+func (l *incarnation) runDown(grace time.Duration) bool {
 	close(l.over)
 	finished := make(chan struct{})
 	go func() {
@@ -127,7 +127,7 @@ func (l *life) runDown(grace time.Duration) bool {
 // have left goroutines behind that are about to panic over that error, and they
 // must do so before the outage, while the error still excuses it. It waits until
 // they have gone or are quiet, and reports whether they have gone.
-func (l *life) outwait(grace time.Duration) bool {
+func (l *incarnation) outwait(grace time.Duration) bool {
 	const pause, quietPauses = time.Millisecond, 20
 	runtime.Gosched()
 	for quiet, deadline := 0, time.Now().Add(grace); runtime.NumGoroutine() > l.goroutines; quiet++ {

@@ -1,4 +1,4 @@
-package filerig
+package filemachine
 
 import (
 	"fmt"
