@@ -11,7 +11,7 @@ import (
 
 	"github.com/anishathalye/porcupine"
 
-	"github.com/powercut/powercut/checker/internal/literal"
+	"github.com/powercut/powercut/checker/internal/oracle"
 	"github.com/powercut/powercut/histories"
 )
 
@@ -70,8 +70,8 @@ func benchmarkFile(b *testing.B, path string) {
 	b.ReportMetric(float64(events)/b.Elapsed().Seconds(), "events/s")
 }
 
-func benchmarkWorkload(b *testing.B, name string, w literal.Workload) {
-	b.Run(name, func(b *testing.B) { benchmarkFile(b, save(b, literal.NewStore(*firstSeed, w))) })
+func benchmarkWorkload(b *testing.B, name string, w oracle.Workload) {
+	b.Run(name, func(b *testing.B) { benchmarkFile(b, save(b, oracle.NewStore(*firstSeed, w))) })
 }
 
 func BenchmarkBlocks(b *testing.B) {
@@ -88,7 +88,7 @@ func BenchmarkObjects(b *testing.B) {
 
 // The runs in which nothing ever becomes durable, or is ever put to the test.
 func BenchmarkUnbounded(b *testing.B) {
-	for name, w := range map[string]literal.Workload{"puts": keyValue(5e5), "writes": blocks(5e5, 4)} {
+	for name, w := range map[string]oracle.Workload{"puts": keyValue(5e5), "writes": blocks(5e5, 4)} {
 		w.Outage = 0
 		benchmarkWorkload(b, name+", no outage", w)
 		w.Weights[histories.Sync], w.Weights[histories.Stabilize], w.Weights[histories.Rollback], w.SyncFlag = 0, 0, 0, 0
@@ -111,7 +111,7 @@ func BenchmarkEightWriters(b *testing.B) {
 }
 
 // register is 100,000 operations of eight clients on one key, half of them puts.
-func register() literal.Workload {
+func register() oracle.Workload {
 	w := keyValue(100000)
 	w.Promise.Commit, w.Outage, w.Refusal, w.SyncFlag = histories.CommitImmediate, 0, 0, 0
 	w.Weights = [len(w.Weights)]int{histories.Put: 1, histories.Read: 1}
@@ -121,7 +121,7 @@ func register() literal.Workload {
 func BenchmarkRegister(b *testing.B) {
 	benchmarkWorkload(b, "powercut", register())
 	b.Run("porcupine", func(b *testing.B) {
-		history := plainHistory(collect(b, literal.NewStore(*firstSeed, register())))
+		history := plainHistory(collect(b, oracle.NewStore(*firstSeed, register())))
 		defer watchHeap(b)()
 		for b.Loop() {
 			if !plainCheck(b, history) {

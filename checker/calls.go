@@ -28,15 +28,15 @@ type call struct {
 	entries []histories.Entry // of a stabilize
 }
 
-// leaveUnsure ends a call that failed or was interrupted.
-func (c *call) leaveUnsure(at Position) {
+// leaveIndeterminate ends a call that failed or was interrupted.
+func (c *call) leaveIndeterminate(at Position) {
 	for _, rollback := range c.named {
-		rollback.end(model.Unsure, at)
+		rollback.end(model.Indeterminate, at)
 	}
 	if c.kind == histories.Read {
 		c.end(model.NoEffect, at)
 	} else if c.kind.IsChange() {
-		c.end(model.Unsure, at)
+		c.end(model.Indeterminate, at)
 		// No later change is invoked before the outage that interrupts one, so this
 		// binds only a failed change.
 		c.op.Limit = min(c.op.Limit, c.object.lastSeq)
@@ -100,7 +100,7 @@ func (cs *calls) interrupt(at Position) []*call {
 	cs.list, cs.index = cs.list[:0], nil
 	slices.SortFunc(ended, func(a, b *call) int { return cmp.Compare(a.at, b.at) })
 	for _, c := range ended {
-		c.leaveUnsure(at)
+		c.leaveIndeterminate(at)
 	}
 	return ended
 }

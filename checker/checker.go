@@ -57,7 +57,7 @@ func checkFully(read reader, opts Options, limits limits) Result {
 	j := newJudge(opts, limits)
 	err := read(j.read)
 	if err == nil {
-		j.retryBlindsided(read)
+		j.secondPass(read)
 	}
 	result := j.result(err)
 	if result.Verdict == Violated {

@@ -191,7 +191,7 @@ func (j *judge) catchUp(o *object) {
 	if o.uptime == j.timeline.now {
 		return
 	}
-	if !o.ShrugsOff(o.uptime.end.At, j.timeline.gravestSince(o.uptime)) {
+	if !o.SkipOutages(o.uptime.end.At, j.timeline.gravestSince(o.uptime)) {
 		for _, op := range j.timeline.outagesSince(o.uptime) {
 			o.Add(op)
 		}
@@ -217,7 +217,7 @@ func (j *judge) complete(c *call, e *histories.Event) {
 	case ok:
 		j.acknowledge(c)
 	default:
-		c.leaveUnsure(j.at)
+		c.leaveIndeterminate(j.at)
 		if !j.faulted {
 			j.report(j.at, func() *finding { return j.explainError(c, e) })
 		}
@@ -236,7 +236,7 @@ func (j *judge) answer(read placed, e *histories.Event) {
 			op.Garbled = cloneRuns(e.Data)
 		}
 	}
-	read.object.Learn(read.op)
+	read.object.LookAhead(read.op)
 }
 
 // acknowledge takes in the success of a change, a stabilize or a rollback.

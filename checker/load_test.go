@@ -5,13 +5,13 @@ import (
 	"math/rand/v2"
 	"testing"
 
-	"github.com/powercut/powercut/checker/internal/literal"
+	"github.com/powercut/powercut/checker/internal/oracle"
 	"github.com/powercut/powercut/histories"
 )
 
 // keyValue is eight clients of a key-value store on one key.
-func keyValue(ops int) literal.Workload {
-	return literal.Workload{
+func keyValue(ops int) oracle.Workload {
+	return oracle.Workload{
 		Promise: histories.Header{Commit: histories.CommitSync, Writes: histories.Instant, ObjectSize: 512},
 		Granule: 32, Ops: ops, Objects: 1, InFlight: 8, PerObject: 8,
 		Weights:  [...]int{histories.Put: 6, histories.Delete: 1, histories.Read: 6, histories.Sync: 3, histories.Rollback: 0},
@@ -20,8 +20,8 @@ func keyValue(ops int) literal.Workload {
 }
 
 // blocks is a block store's workload, with one operation an object at a time.
-func blocks(ops, objects int) literal.Workload {
-	return literal.Workload{
+func blocks(ops, objects int) oracle.Workload {
+	return oracle.Workload{
 		Promise: histories.Header{Commit: histories.CommitSync, Writes: histories.TwoPhase, ObjectSize: 128 << 10},
 		Granule: 4096, Ops: ops, Objects: objects, InFlight: 4, PerObject: 1,
 		Weights: [...]int{
@@ -32,34 +32,34 @@ func blocks(ops, objects int) literal.Workload {
 	}
 }
 
-func with(w literal.Workload, change func(*literal.Workload)) literal.Workload {
+func with(w oracle.Workload, change func(*oracle.Workload)) oracle.Workload {
 	change(&w)
 	return w
 }
 
 // hardWorkloads are those in which a correct store leaves the checker the most to guess.
-func hardWorkloads(ops int) map[string]literal.Workload {
-	hard := map[string]literal.Workload{}
-	pipelined := with(blocks(ops, 1), func(w *literal.Workload) { w.InFlight, w.PerObject = 8, 8 })
-	for store, base := range map[string]literal.Workload{"puts": keyValue(ops), "writes": pipelined} {
-		for name, change := range map[string]func(*literal.Workload){
-			"plain": func(*literal.Workload) {},
-			"no sync": func(w *literal.Workload) {
+func hardWorkloads(ops int) map[string]oracle.Workload {
+	hard := map[string]oracle.Workload{}
+	pipelined := with(blocks(ops, 1), func(w *oracle.Workload) { w.InFlight, w.PerObject = 8, 8 })
+	for store, base := range map[string]oracle.Workload{"puts": keyValue(ops), "writes": pipelined} {
+		for name, change := range map[string]func(*oracle.Workload){
+			"plain": func(*oracle.Workload) {},
+			"no sync": func(w *oracle.Workload) {
 				w.Weights[histories.Sync], w.Weights[histories.Stabilize], w.SyncFlag = 0, 0, 0
 			},
-			"no outage":  func(w *literal.Workload) { w.Outage = 0 },
-			"outages":    func(w *literal.Workload) { w.Outage = 0.3 },
-			"few reads":  func(w *literal.Workload) { w.Outage = 0.05; rarely(w, histories.Read, 100) },
-			"all writes": func(w *literal.Workload) { rarely(w, histories.Read, 30); rarely(w, histories.Sync, 30) },
-			"faults":     func(w *literal.Workload) { w.Fault = 0.02 },
-			"all fails":  func(w *literal.Workload) { w.Fault, w.Failure, w.Outage = 0.01, 1, 0.004 },
-			"acked":      func(w *literal.Workload) { w.Promise.Floors.Kill = histories.Acked },
+			"no outage":  func(w *oracle.Workload) { w.Outage = 0 },
+			"outages":    func(w *oracle.Workload) { w.Outage = 0.3 },
+			"few reads":  func(w *oracle.Workload) { w.Outage = 0.05; rarely(w, histories.Read, 100) },
+			"all writes": func(w *oracle.Workload) { rarely(w, histories.Read, 30); rarely(w, histories.Sync, 30) },
+			"faults":     func(w *oracle.Workload) { w.Fault = 0.02 },
+			"all fails":  func(w *oracle.Workload) { w.Fault, w.Failure, w.Outage = 0.01, 1, 0.004 },
+			"acked":      func(w *oracle.Workload) { w.Promise.Floors.Kill = histories.Acked },
 		} {
 			hard[store+", "+name] = with(base, change)
 		}
 	}
-	hard["writes, racing rollbacks"] = with(pipelined, func(w *literal.Workload) { w.LoneRollbacks, w.Ops = false, ops/3 })
-	hard["writes, unversioned"] = with(pipelined, func(w *literal.Workload) {
+	hard["writes, racing rollbacks"] = with(pipelined, func(w *oracle.Workload) { w.LoneRollbacks, w.Ops = false, ops/3 })
+	hard["writes, unversioned"] = with(pipelined, func(w *oracle.Workload) {
 		w.Versioned, w.Promise.Writes, w.Ops = 0, histories.Instant, ops/3
 		w.Weights[histories.Stabilize], w.Weights[histories.Rollback] = 0, 0
 	})
@@ -67,7 +67,7 @@ func hardWorkloads(ops int) map[string]literal.Workload {
 }
 
 // rarely makes an operation that many times rarer.
-func rarely(w *literal.Workload, op histories.Op, times int) {
+func rarely(w *oracle.Workload, op histories.Op, times int) {
 	for other := range w.Weights {
 		if histories.Op(other) != op {
 			w.Weights[other] *= times
@@ -78,7 +78,7 @@ func rarely(w *literal.Workload, op histories.Op, times int) {
 func TestHardWorkloadsPass(t *testing.T) {
 	for name, w := range hardWorkloads(*hardOps) {
 		t.Run(name, func(t *testing.T) {
-			mustBeOK(t, Check(literal.NewStore(*firstSeed, w), Options{}))
+			mustBeOK(t, Check(oracle.NewStore(*firstSeed, w), Options{}))
 		})
 	}
 }
@@ -95,7 +95,7 @@ func TestRandomWorkloadsPass(t *testing.T) {
 		} else {
 			w.PartialRead, w.Versioned = 0, math.Round(w.Versioned)
 		}
-		if got := Check(literal.NewStore(seed, w), Options{}); got.Verdict != OK {
+		if got := Check(oracle.NewStore(seed, w), Options{}); got.Verdict != OK {
 			t.Errorf("seed %d: %s %s %+v\n%+v", seed, got.Verdict, got.Reason, got.Violations, w)
 		}
 	}

@@ -4,7 +4,7 @@ import (
 	"math/rand/v2"
 	"testing"
 
-	"github.com/powercut/powercut/checker/internal/literal"
+	"github.com/powercut/powercut/checker/internal/oracle"
 	"github.com/powercut/powercut/histories"
 )
 
@@ -15,7 +15,7 @@ func TestAMonitorSuspectsJustWhatFailsSoFar(t *testing.T) {
 		w := randomWorkload(r)
 		w.Ops, w.Lie, w.Fault = 40, pick(r, 0, 0.05), 0
 		w.Weights[histories.Write], w.Weights[histories.Put] = 0, 6 // it follows key-value stores
-		h := collect(t, literal.NewStore(seed, w))
+		h := collect(t, oracle.NewStore(seed, w))
 		m := NewMonitor(h.header)
 		for i := range h.events {
 			if m.Observe(&h.events[i]); h.events[i].Type != histories.Outage {

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/powercut/powercut/checker/internal/literal"
+	"github.com/powercut/powercut/checker/internal/oracle"
 	"github.com/powercut/powercut/histories"
 )
 
@@ -20,9 +20,9 @@ var (
 func pick[T any](r *rand.Rand, choices ...T) T { return choices[r.IntN(len(choices))] }
 
 // randomWorkload draws a store's promises and a mix of everything that the model covers.
-func randomWorkload(r *rand.Rand) literal.Workload {
+func randomWorkload(r *rand.Rand) oracle.Workload {
 	floor := func() histories.Mark { return pick(r, 0, 0, 0, histories.Durable, histories.Synced, histories.Acked) }
-	w := literal.Workload{
+	w := oracle.Workload{
 		Promise: histories.Header{
 			Commit: pick(r, histories.CommitImmediate, histories.CommitSync, histories.CommitSync),
 			Writes: pick(r, histories.Instant, histories.TwoPhase), ObjectSize: 96,
@@ -45,7 +45,7 @@ func randomWorkload(r *rand.Rand) literal.Workload {
 // pass that a long one does.
 func tightLimits(r *rand.Rand) limits {
 	l := defaultLimits
-	l.WindowOps, l.Plain, l.Spare = pick(r, 1, 2, 4, 64), pick(r, 0, 0, 2), pick(r, 0, 16)
+	l.WindowOps, l.Unmerged, l.Refuted = pick(r, 1, 2, 4, 64), pick(r, 0, 0, 2), pick(r, 0, 16)
 	l.Presume = pick(r, 0, 16, l.Presume)
 	l.lookahead, l.batch = pick[Position](r, 1, 3, 8, 1000), pick[Position](r, 1, 5)
 	return l
@@ -60,8 +60,8 @@ func TestTwinsAgreeWithNaiveSearch(t *testing.T) {
 		w.Weights = [...]int{histories.Put: 6, histories.Delete: pick(r, 1, 4), histories.Read: 3, histories.Sync: pick(r, 0, 0, 1), histories.Rollback: 0}
 		w.OddLength, w.Outage, w.Lie = 1, pick(r, 0.1, 0.3), pick(r, 0, 0, 0.05)
 		w.OddLengths = pick(r, []uint64{0}, []uint64{0, 0, 0, 1, 9})
-		h := collect(t, literal.NewStore(seed, w))
-		want, ok := literal.FirstUnexplained(h.header, w.Granule, h.events, *maxWorlds)
+		h := collect(t, oracle.NewStore(seed, w))
+		want, ok := oracle.FirstUnexplained(h.header, w.Granule, h.events, *maxWorlds)
 		if !ok {
 			continue
 		}
@@ -94,7 +94,7 @@ func TestOutagesMayGoBackThroughEveryTwin(t *testing.T) {
 		descend()
 	}
 	limits := defaultLimits
-	limits.Plain = 0
+	limits.Unmerged = 0
 	mustBeOK(t, history{s.header, append(slices.Clone(s.events), histories.Event{Type: histories.End})}.check(limits))
 	descend()
 	mustBreak(t, s.end().check(limits), LostWrite)
@@ -108,12 +108,12 @@ func TestManyTwinsStayWithinTheBudget(t *testing.T) {
 	limits := defaultLimits
 	limits.States = 512
 	for seed := range uint64(8) {
-		mustBeOK(t, collect(t, literal.NewStore(seed, w)).check(limits))
+		mustBeOK(t, collect(t, oracle.NewStore(seed, w)).check(limits))
 	}
 }
 
-func keyWorkload(ops, inFlight int) literal.Workload {
-	return literal.Workload{
+func keyWorkload(ops, inFlight int) oracle.Workload {
+	return oracle.Workload{
 		Promise: histories.Header{Commit: histories.CommitSync, Writes: histories.Instant, ObjectSize: 96},
 		Granule: 32, Ops: ops, Objects: 1, InFlight: inFlight, PerObject: inFlight,
 	}
@@ -124,7 +124,7 @@ func TestAgreesWithNaiveSearch(t *testing.T) {
 	// Of two reads that contradict each other, the checker blames the later one only
 	// if it has a spare state to get that far.
 	generous := defaultLimits
-	generous.Spare = generous.States
+	generous.Refuted = generous.States
 	all := []uint64{
 		2025963, // a late read dooms the one state that gets past an earlier rollback
 		4053267, // only a write without a version number, on top, explains a read without one
@@ -139,8 +139,8 @@ func TestAgreesWithNaiveSearch(t *testing.T) {
 		if w.Weights[histories.Write] == 0 && seed%2 == 0 {
 			w.OddLength, w.OddLengths = 0.8, []uint64{0, 0, 1, 1, 1, 2, 9, 20, 33, 45}
 		}
-		h := collect(t, literal.NewStore(seed, w))
-		want, decided := literal.FirstUnexplained(h.header, w.Granule, h.events, *maxWorlds)
+		h := collect(t, oracle.NewStore(seed, w))
+		want, decided := oracle.FirstUnexplained(h.header, w.Granule, h.events, *maxWorlds)
 		if !decided {
 			continue
 		} else if want == 0 {

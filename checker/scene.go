@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/powercut/powercut/checker/internal/draw"
 	"github.com/powercut/powercut/checker/internal/search"
 	"github.com/powercut/powercut/histories"
 )
@@ -44,7 +45,7 @@ func Inspect(src histories.Source, opts Options, v Violation) (Scene, error) {
 	from := v.Position - min(v.Position, sceneBefore)
 	j := newJudge(opts, defaultLimits)
 	j.prepare = func(o *object) {
-		o.Watch = &search.Watch{From: from, Floors: []search.Floor{{}}, Trail: v.Obj != nil && *v.Obj == o.id}
+		o.Trace = &search.Trace{From: from, Floors: []search.Floor{{}}, KeepTrail: v.Obj != nil && *v.Obj == o.id}
 	}
 	excerpt := &excerpt{Source: src, from: from, to: v.Position + sceneAfter, open: map[uint64]PlacedEvent{}}
 	if err := j.read(excerpt); err != nil {
@@ -53,7 +54,7 @@ func Inspect(src histories.Source, opts Options, v Violation) (Scene, error) {
 	scene := Scene{Events: excerpt.events()}
 	for _, obj := range objectsIn(scene.Events) {
 		if o := j.objects[obj]; o != nil {
-			for _, floor := range o.Watch.Floors {
+			for _, floor := range o.Trace.Floors {
 				scene.Floors = append(scene.Floors, Floor{max(floor.At, from), obj, floor.Seq})
 			}
 		}
@@ -64,7 +65,7 @@ func Inspect(src histories.Source, opts Options, v Violation) (Scene, error) {
 	}
 	var err error
 	if o := j.objects[*v.Obj]; o != nil && o.Failure != nil && o.Failure.Op.End == v.Position {
-		scene.Window, err = o.Picture()
+		scene.Window, err = draw.Window(j.env.Rules, o.Trail())
 	}
 	return scene, err
 }

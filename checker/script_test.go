@@ -211,7 +211,7 @@ func TestRollbackTellsUnsyncedDeletesApart(t *testing.T) {
 	s.finish(rollback, histories.OK)
 	s.read(0, 0)
 	eager := defaultLimits
-	eager.Plain = 0
+	eager.Unmerged = 0
 	mustBeOK(t, s.end().check(eager))
 }
 

@@ -30,26 +30,26 @@ func (j *judge) report(at Position, explain func() *finding) {
 
 // takeUp reports an object's failure, if it has one that is certain.
 func (j *judge) takeUp(o *object) {
-	if o.Failure != nil && !o.reported && !o.Blindsided() {
+	if o.Failure != nil && !o.reported && !o.NeedsSecondPass() {
 		o.reported = true
 		j.report(o.Failure.Op.End, func() *finding { return j.explainFailure(o) })
 	}
 }
 
-// retryBlindsided judges again the objects whose search looked too little ahead.
+// secondPass judges again the objects whose search looked too little ahead.
 // One pass gathers the references that came too late, and the next knows them in time.
-func (j *judge) retryBlindsided(read reader) {
-	hints := map[uint64]*search.Foresight{}
+func (j *judge) secondPass(read reader) {
+	hints := map[uint64]*search.References{}
 	for obj, o := range j.objects {
-		if o.Blindsided() {
-			hints[obj] = search.NewForesight()
+		if o.NeedsSecondPass() {
+			hints[obj] = search.NewReferences()
 		}
 	}
 	if len(hints) == 0 {
 		return
 	}
 	var again *judge
-	for _, use := range []func(*search.Object, *search.Foresight){(*search.Object).Gather, (*search.Object).Hint} {
+	for _, use := range []func(*search.Object, *search.References){(*search.Object).CollectLate, (*search.Object).UseLate} {
 		again = newJudge(j.opts, j.limits)
 		again.prepare = func(o *object) {
 			if hint := hints[o.id]; hint != nil {
@@ -74,14 +74,14 @@ func (j *judge) retryBlindsided(read reader) {
 func (j *judge) doubt() string {
 	var first *object
 	for _, o := range j.objects {
-		if (o.GaveUp || o.Blindsided()) && (first == nil || o.id < first.id) {
+		if (o.GaveUp || o.NeedsSecondPass()) && (first == nil || o.id < first.id) {
 			first = o
 		}
 	}
 	switch {
 	case first == nil:
 		return ""
-	case first.Blindsided():
+	case first.NeedsSecondPass():
 		return fmt.Sprintf("the search had to guess on object %d, and cannot read the history again to make sure: check it from a file", first.id)
 	}
 	return fmt.Sprintf("the search ran out of budget on object %d, in the window of events %d to %d",

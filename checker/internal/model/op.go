@@ -23,10 +23,10 @@ type Outcome uint8
 
 // The outcomes.
 const (
-	Open     Outcome = iota // still in flight
-	Done                    // it took effect between Call and End
-	Unsure                  // failed or interrupted: it took effect before the next outage, or never
-	NoEffect                // a refused change, or a read without an answer
+	Open          Outcome = iota // still in flight
+	Done                         // it took effect between Call and End
+	Indeterminate                // failed or interrupted: it took effect before the next outage, or never
+	NoEffect                     // a refused change, or a read without an answer
 )
 
 // Op is what one operation, or one outage, means to one object.
@@ -67,28 +67,8 @@ type Op struct {
 	CoveredBy *Moment
 	Outage    *Outage
 
-	// Fate belongs to the search. The model never reads it.
-	Fate Fate
-}
-
-// Fate is what the rest of the history does with a change.
-type Fate struct {
-	// ShownFrom and ShownUntil are the last invocation and the last completion of
-	// a read that returns some of its bytes.
-	ShownFrom, ShownUntil Position
-	UsedUntil             Position // the last completion of a read whose answer it may take part in
-	// ExistsUntil is the last completion of a read that it may take part in only by
-	// making the object exist.
-	ExistsUntil Position
-	// TwinUntil is the last completion of a read that returns its bytes, where other puts
-	// wrote the same. TwinRevivals counts such reads that may return what an outage left.
-	TwinUntil    Position
-	TwinRevivals int
-	// PresumedUntil is the last completion of a read that it is the likely version of.
-	PresumedUntil Position
-	Named         bool // a stabilize or a rollback is yet to name it
-	// Late is set in an operation that refers to a change whose fate was already taken.
-	Late bool
+	// Aux is the caller's own note on the operation.
+	Aux any
 }
 
 // Moment is the completion of a sync that may not have been read yet.

@@ -48,7 +48,7 @@ func (w *window) dooms(from *visited, to *node, i int) bool {
 
 // yetShown reports whether a read that has not taken effect in a state shows a change.
 func (w *window) yetShown(n *node, change *model.Op) bool {
-	if change.Fate.ShownUntil > w.lastEnd {
+	if usesOf(change).ShownUntil > w.lastEnd {
 		return true
 	}
 	for i := range w.pruning.reads.except(&n.done) {
@@ -63,7 +63,7 @@ func (w *window) yetShown(n *node, change *model.Op) bool {
 // not overtake, so that a rollback has to take it away, and is read after that.
 func (w *window) jumpsQueue(n *visited, change *model.Op) bool {
 	for i := range w.pruning.limited.except(&n.done) {
-		if earlier := w.ops[i]; earlier.Limit < change.Seq && change.Fate.ShownFrom > earlier.End {
+		if earlier := w.ops[i]; earlier.Limit < change.Seq && usesOf(change).ShownFrom > earlier.End {
 			return true
 		}
 	}
@@ -74,7 +74,7 @@ func (w *window) jumpsQueue(n *visited, change *model.Op) bool {
 // new version has bytes that the version lacks, and that nothing will write again.
 func (w *window) contradicted(from *visited, to *node, change *model.Op) bool {
 	for _, read := range w.upcoming {
-		descends := read.End < min(from.rollback, w.revival) || change.Fate.ShownUntil >= read.End && shows(read, change.Seq)
+		descends := read.End < min(from.rollback, w.revival) || usesOf(change).ShownUntil >= read.End && shows(read, change.Seq)
 		if descends && w.lacks(to, read) {
 			return true
 		}

@@ -57,7 +57,7 @@ func (o *Object) diagnose(ops []*model.Op, cut model.Position) {
 	culprit := due[first]
 	for _, op := range due[:first] {
 		if op.End < culprit.Call || op.Kind != histories.Read {
-			o.promises.count(op, &o.Tally)
+			o.promises.count(op, &o.Counts)
 		}
 	}
 	var candidates []*model.Version

@@ -8,8 +8,8 @@ import (
 	"github.com/powercut/powercut/histories"
 )
 
-// Foresight indexes the ways in which operations refer to an object's changes.
-type Foresight struct {
+// References indexes the ways in which operations refer to an object's changes.
+type References struct {
 	shown map[uint64]showing // by seq
 	named map[uint64]int     // by seq: the stabilizes and rollbacks that name it
 	// labels has the last read of a part of the object that returned each version
@@ -48,9 +48,9 @@ type label struct {
 	bitmap  histories.Bitmap
 }
 
-// NewForesight returns an empty index.
-func NewForesight() *Foresight {
-	return &Foresight{
+// NewReferences returns an empty index.
+func NewReferences() *References {
+	return &References{
 		shown:  map[uint64]showing{},
 		named:  map[uint64]int{},
 		labels: map[label]model.Position{},
@@ -66,7 +66,7 @@ func labelsOf(read *model.Op) [4]label {
 func names(op *model.Op) bool { return op.Kind == histories.Stabilize || op.Kind == histories.Rollback }
 
 // note adds an operation. partial says that it is a read that may not show its version.
-func (f *Foresight) note(op *model.Op, partial bool) {
+func (f *References) note(op *model.Op, partial bool) {
 	if names(op) {
 		f.named[op.Seq]++
 	}
@@ -91,7 +91,7 @@ func (f *Foresight) note(op *model.Op, partial bool) {
 }
 
 // forget removes an operation that the search has passed.
-func (f *Foresight) forget(op *model.Op) {
+func (f *References) forget(op *model.Op) {
 	if names(op) {
 		if f.named[op.Seq]--; f.named[op.Seq] == 0 {
 			delete(f.named, op.Seq)
@@ -115,8 +115,8 @@ func (f *Foresight) forget(op *model.Op) {
 }
 
 // extend adds to a change's fate what the index knows.
-func (f *Foresight) extend(change *model.Op, presuming bool) {
-	fate := &change.Fate
+func (f *References) extend(change *model.Op, presuming bool) {
+	fate := usesOf(change)
 	fate.Named = fate.Named || f.named[change.Seq] > 0
 	if change.Kind == histories.Delete {
 		return
@@ -127,7 +127,7 @@ func (f *Foresight) extend(change *model.Op, presuming bool) {
 	f.short.extend(change)
 	switch unshown := f.labels[label{change.Version, change.Bitmap}]; {
 	case presuming:
-		fate.UsedUntil = max(fate.UsedUntil, change.Fate.PresumedUntil)
+		fate.UsedUntil = max(fate.UsedUntil, usesOf(change).PresumedUntil)
 	case f.mixed():
 		fate.UsedUntil = model.Never
 	case f.writes && !f.labelled:
@@ -139,23 +139,23 @@ func (f *Foresight) extend(change *model.Op, presuming bool) {
 
 // neededAfter reports whether an operation after t may depend on the change.
 func neededAfter(change *model.Op, t model.Position) bool {
-	return change.Fate.Named || max(change.Fate.UsedUntil, change.Fate.TwinUntil) > t
+	return usesOf(change).Named || max(usesOf(change).UsedUntil, usesOf(change).TwinUntil) > t
 }
 
 // revivable reports whether an outage at t that left the version might explain
 // something that the version below it cannot.
 func revivable(v *model.Version, t model.Position) bool {
-	return neededAfter(v.Change, t) || v.Creates && v.Change.Fate.ExistsUntil > t
+	return neededAfter(v.Change, t) || v.Creates && usesOf(v.Change).ExistsUntil > t
 }
 
 // sight is an object's view of its future.
 type sight struct {
 	// ahead indexes the queue. It is nil until the search first needs it, which it
 	// never does for most histories without overlap.
-	ahead *Foresight
+	ahead *References
 	// hints has the references that an earlier pass met too late, and late gathers
 	// them for the next pass. Either may be nil.
-	hints, late *Foresight
+	hints, late *References
 
 	traits
 	presuming  bool
@@ -166,22 +166,22 @@ type sight struct {
 	blindsided bool
 }
 
-// Gather makes the object note in late every reference to a change that it may
+// CollectLate makes the object note in late every reference to a change that it may
 // already have judged.
-func (o *Object) Gather(late *Foresight) { o.sight.late = late }
+func (o *Object) CollectLate(late *References) { o.sight.late = late }
 
-// Hint gives the object what [Object.Gather] found in an earlier pass over the
+// UseLate gives the object what [Object.CollectLate] found in an earlier pass over the
 // same history. Then it cannot be blindsided.
-func (o *Object) Hint(hints *Foresight) { o.sight.hints = hints }
+func (o *Object) UseLate(hints *References) { o.sight.hints = hints }
 
-// Blindsided reports whether the search may have stopped for want of foresight. Then
+// NeedsSecondPass reports whether the search may have stopped for want of foresight. Then
 // its Failure proves nothing, and another pass must decide. That holds even of a failure
 // before the late operation, which may have doomed the state that would have got past it.
-func (o *Object) Blindsided() bool { return o.sight.blindsided && o.stopped() }
+func (o *Object) NeedsSecondPass() bool { return o.sight.blindsided && o.stopped() }
 
-// Learn looks ahead at a queued operation. [Object.Add] does so itself, except
+// LookAhead looks ahead at a queued operation. [Object.Add] does so itself, except
 // for a read, which has nothing to show until it is answered.
-func (o *Object) Learn(op *model.Op) {
+func (o *Object) LookAhead(op *model.Op) {
 	s := &o.sight
 	wasMixed := s.mixed()
 	s.writes = s.writes || op.Kind == histories.Write
@@ -207,7 +207,7 @@ func (o *Object) Learn(op *model.Op) {
 		s.ahead.traits = s.traits
 	}
 	if s.hints == nil && refersUpTo(s.guessedSeq) {
-		op.Fate.Late, s.blindsided = true, true
+		editUses(op).Late, s.blindsided = true, true
 	}
 }
 
@@ -223,13 +223,13 @@ func (o *Object) isPartial(op *model.Op) bool {
 		(o.sight.labelled || op.Data.Newest() == 0)
 }
 
-// lookAhead builds the index of the queue, if there is none yet.
-func (o *Object) lookAhead() {
+// buildIndex builds the index of the queue, if there is none yet.
+func (o *Object) buildIndex() {
 	s := &o.sight
 	if s.ahead != nil {
 		return
 	}
-	s.ahead = NewForesight()
+	s.ahead = NewReferences()
 	s.ahead.traits = s.traits
 	for _, op := range slices.Concat(o.carried, o.queue) {
 		s.ahead.note(op, o.isPartial(op))
@@ -238,7 +238,7 @@ func (o *Object) lookAhead() {
 
 // foresee brings up to date the fates of the changes in ops and in every chain.
 func (o *Object) foresee(ops []*model.Op) {
-	o.lookAhead()
+	o.buildIndex()
 	for _, op := range ops {
 		if op.Kind.IsChange() {
 			o.sight.foretell(op)
@@ -255,7 +255,8 @@ func (o *Object) foresee(ops []*model.Op) {
 }
 
 func (s *sight) foretell(change *model.Op) {
-	change.Fate = model.Fate{PresumedUntil: change.Fate.PresumedUntil}
+	u := editUses(change)
+	*u = uses{PresumedUntil: u.PresumedUntil}
 	s.ahead.extend(change, s.presuming)
 	if s.hints != nil {
 		s.hints.extend(change, false)
@@ -265,7 +266,7 @@ func (s *sight) foretell(change *model.Op) {
 // checkStabilize gives up if op is a stabilize of a version that may have been
 // hidden: to pass over it would drop a promise.
 func (o *Object) checkStabilize(op *model.Op) {
-	if op.Kind == histories.Stabilize && op.Fate.Late &&
+	if op.Kind == histories.Stabilize && usesOf(op).Late &&
 		slices.ContainsFunc(o.states, func(n node) bool { return n.Find(op.Seq) < 0 }) {
 		o.GaveUp = true
 	}

@@ -10,7 +10,7 @@
 // told apart. So there the search falls well behind the reader, and what it sees ahead
 // (foresight.go) lets it merge states (view.go) and skip orders (prune.go). Every
 // state that it keeps is a real execution, so looking ahead too little can never
-// make a history pass. It can make one fail, which [Object.Blindsided] reports.
+// make a history pass. It can make one fail, which [Object.NeedsSecondPass] reports.
 package search
 
 import (
@@ -30,16 +30,16 @@ type Limits struct {
 	Overruns  int // times that an object may pass those two before it is given up
 	Presume   int // states in a window, or 16 times those carried, past which the search presumes
 	Extents   int // in a version: each write copies them all
-	// Plain is the number of states, and of versions in a chain, up to which none is
+	// Unmerged is the number of states, and of versions in a chain, up to which none is
 	// merged or hidden outside a window. They make for fuller explanations.
-	Plain int
-	// Spare is the number of states that are kept although a later read refutes
+	Unmerged int
+	// Refuted is the number of states that are kept although a later read refutes
 	// them. If that read is the wrong one, they put the blame on it.
-	Spare int
+	Refuted int
 }
 
 // DefaultLimits are the limits that docs/model.md states.
-var DefaultLimits = Limits{WindowOps: 64, Nodes: 1 << 17, States: 1 << 12, Overruns: 8, Presume: 1 << 12, Extents: 1 << 12, Plain: 24, Spare: 16}
+var DefaultLimits = Limits{WindowOps: 64, Nodes: 1 << 17, States: 1 << 12, Overruns: 8, Presume: 1 << 12, Extents: 1 << 12, Unmerged: 24, Refuted: 16}
 
 // Env is what the objects of one history share.
 type Env struct {
@@ -82,9 +82,9 @@ type Object struct {
 	Overrun *Span
 	// GaveUp is set if the search stopped without an answer.
 	GaveUp bool
-	// Watch, if set, follows the search for a report.
-	Watch *Watch
-	Tally
+	// Trace, if set, follows the search for a report.
+	Trace *Trace
+	Counts
 
 	env    *Env
 	states []node
@@ -152,14 +152,14 @@ func (o *Object) Add(op *model.Op) {
 		o.breaks = append(o.breaks, op)
 	}
 	if op.Kind != histories.Read {
-		o.Learn(op)
+		o.LookAhead(op)
 	}
 }
 
-// ShrugsOff reports whether outages from the given position on find nothing to take,
+// SkipOutages reports whether outages from the given position on find nothing to take,
 // as most do of most objects. Then they need not be added; blame stands for them.
-func (o *Object) ShrugsOff(from model.Position, blame *model.Outage) bool {
-	if len(o.queue)+len(o.carried) > 0 || len(o.states) > 1 || o.Watch != nil {
+func (o *Object) SkipOutages(from model.Position, blame *model.Outage) bool {
+	if len(o.queue)+len(o.carried) > 0 || len(o.states) > 1 || o.Trace != nil {
 		return o.abandoned
 	}
 	state := &o.states[0].State
@@ -216,7 +216,7 @@ func (o *Object) Advance(frontier model.Position) {
 			o.GaveUp = true
 		}
 		o.sight.presuming = false
-		o.Watch.noteFloor(o.states)
+		o.Trace.noteFloor(o.states)
 	}
 	o.take(o.ripe)
 	if len(o.queue)+len(o.carried) == 0 {
@@ -235,10 +235,10 @@ func (o *Object) isPlain(op *model.Op) bool {
 	case op.Outcome == model.NoEffect:
 		return true
 	case op.Outage != nil:
-		return o.survivors(op) <= o.env.Limits.Plain && !o.crowded(0)
+		return o.survivors(op) <= o.env.Limits.Unmerged && !o.crowded(0)
 	case o.overlapsNext(op):
 		return false
-	case op.Outcome == model.Unsure && 2*len(o.states) > o.env.Limits.Plain:
+	case op.Outcome == model.Indeterminate && 2*len(o.states) > o.env.Limits.Unmerged:
 		return false
 	}
 	return op.Kind == histories.Read || !o.crowded(1)
@@ -247,17 +247,17 @@ func (o *Object) isPlain(op *model.Op) bool {
 // crowded reports whether the states call for merging, once their chains have grown.
 func (o *Object) crowded(growth int) bool {
 	for i := range o.states {
-		if len(o.states[i].Chain)+growth > o.env.Limits.Plain {
+		if len(o.states[i].Chain)+growth > o.env.Limits.Unmerged {
 			return true
 		}
 	}
-	return len(o.states) > o.env.Limits.Plain
+	return len(o.states) > o.env.Limits.Unmerged
 }
 
 // overlapsNext reports whether the order of the first queued operation is in doubt.
 func (o *Object) overlapsNext(op *model.Op) bool {
 	if len(o.queue) == 1 {
-		return op.Outcome == model.Unsure
+		return op.Outcome == model.Indeterminate
 	}
 	next := o.queue[1]
 	return next.Outage == nil && next.Call < op.Deadline()
@@ -287,10 +287,10 @@ func dropFirst(ops []*model.Op, n int) []*model.Op {
 
 // stepAlone applies an operation that overlaps no other.
 func (o *Object) stepAlone(op *model.Op) {
-	o.Watch.noteOps(o, o.queue[:1])
+	o.Trace.noteOps(o, o.queue[:1])
 	o.checkStabilize(op)
 	kept := 0
-	if op.Outcome == model.Unsure {
+	if op.Outcome == model.Indeterminate {
 		kept, o.states = len(o.states), append(o.states, o.states...)
 	}
 	for i := kept; i < len(o.states); i++ {
@@ -310,7 +310,7 @@ func (o *Object) stepAlone(op *model.Op) {
 	o.retire(op)
 	if op.Kind != histories.Read {
 		o.tidy(op)
-	} else if o.Watch == nil {
+	} else if o.Trace == nil {
 		o.env.recycle(op)
 	}
 }
@@ -358,7 +358,7 @@ func (o *Object) keep(states []node, span Span) {
 		o.presume(o.carried)
 		states = o.newView(o.carried, 0).merge(states)
 	}
-	spare, room, overrun := o.env.Limits.Spare, o.env.Limits.States, false
+	spare, room, overrun := o.env.Limits.Refuted, o.env.Limits.States, false
 	if !slices.ContainsFunc(states, func(n node) bool { return !n.doomed }) {
 		spare = room
 	}
@@ -398,5 +398,5 @@ func (o *Object) retire(op *model.Op) {
 	if o.sight.ahead != nil {
 		o.sight.ahead.forget(op)
 	}
-	o.promises.count(op, &o.Tally)
+	o.promises.count(op, &o.Counts)
 }

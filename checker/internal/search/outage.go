@@ -19,8 +19,8 @@ func (o *Object) survivors(outage *model.Op) int {
 
 // survive replaces each state by those that an outage may leave.
 func (o *Object) survive(outage *model.Op) {
-	o.Watch.noteOps(o, o.queue[:1])
-	selective := o.survivors(outage) > o.env.Limits.Plain
+	o.Trace.noteOps(o, o.queue[:1])
+	selective := o.survivors(outage) > o.env.Limits.Unmerged
 	if selective {
 		o.foresee(nil)
 	}
@@ -45,8 +45,8 @@ func (o *Object) survive(outage *model.Op) {
 					absentAbove, aboveDoomed = true, doomed
 				}
 			}
-			absentAbove = absentAbove && !v.Change.Fate.Named
-			doomed = doomed || v.Change.Fate.ShownFrom > outage.Call
+			absentAbove = absentAbove && !usesOf(v.Change).Named
+			doomed = doomed || usesOf(v.Change).ShownFrom > outage.Call
 		}
 	}
 	if outdone != nil {
@@ -65,7 +65,7 @@ func namedAbsence(chain []*model.Version) bool {
 	for _, v := range slices.Backward(chain) {
 		if !v.Absent() {
 			break
-		} else if v.Change.Fate.Named {
+		} else if usesOf(v.Change).Named {
 			return true
 		}
 	}

@@ -77,7 +77,7 @@ func (p *presumption) note(op *model.Op, partial bool) {
 	for _, change := range slices.Backward(p.recent[label{op.Version, op.Bitmap}]) {
 		if change.Outcome != model.NoEffect && found[change.Outcome] < presumedChanges && fitsUnseen(change, op) {
 			found[change.Outcome]++
-			change.Fate.PresumedUntil = op.End
+			editUses(change).PresumedUntil = op.End
 		}
 	}
 }

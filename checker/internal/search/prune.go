@@ -52,9 +52,9 @@ func newPruning(w *window) pruning {
 				p.claims[i] = claims[first:]
 				p.claiming.add(i)
 			}
-		case op.Outcome == model.Unsure && op.Fate.ShownUntil > 0:
+		case op.Outcome == model.Indeterminate && usesOf(op).ShownUntil > 0:
 			p.shown.add(i)
-		case op.Outcome == model.Unsure:
+		case op.Outcome == model.Indeterminate:
 			if op.Kind == histories.Rollback || !neededAfter(op, op.Call) {
 				p.optional.add(i)
 			}

@@ -5,8 +5,8 @@ import (
 	"github.com/powercut/powercut/histories"
 )
 
-// Tally counts what the search has verified.
-type Tally struct {
+// Counts counts what the search has verified.
+type Counts struct {
 	Reads, ReadBytes uint64
 	// Survivals counts the reads that returned bytes which an outage had to leave.
 	Survivals uint64
@@ -26,7 +26,7 @@ type promises struct {
 }
 
 // count takes in an operation that has been explained.
-func (p *promises) count(op *model.Op, tally *Tally) {
+func (p *promises) count(op *model.Op, tally *Counts) {
 	if op.Outage != nil {
 		p.goDown(op.Outage)
 		return
@@ -48,7 +48,7 @@ func (p *promises) goDown(outage *model.Outage) {
 	p.down = true
 }
 
-func (p *promises) countRead(read *model.Op, tally *Tally) {
+func (p *promises) countRead(read *model.Op, tally *Counts) {
 	tally.Reads++
 	if len(read.Data) == 0 {
 		return

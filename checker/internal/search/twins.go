@@ -22,7 +22,7 @@ type shortReads struct {
 	end   model.Position // of the last
 }
 
-// shortIndex is a [Foresight]'s index of such reads.
+// shortIndex is a [References]'s index of such reads.
 type shortIndex map[shortValue]shortReads
 
 func (x shortIndex) note(read *model.Op) {
@@ -41,7 +41,7 @@ func (x shortIndex) extend(change *model.Op) {
 	if len(x) == 0 || change.Length >= histories.RecordSize {
 		return
 	}
-	fate, always := &change.Fate, x[shortValue{change.ShortKey(), 0}]
+	fate, always := usesOf(change), x[shortValue{change.ShortKey(), 0}]
 	fate.TwinUntil = max(fate.TwinUntil, always.end, x[shortValue{change.ShortKey(), change.Since}].end)
 	fate.TwinRevivals += always.count
 }
@@ -54,16 +54,16 @@ func (x shortIndex) extend(change *model.Op) {
 // "empty, absent, empty, absent, empty". An ENOENT after an outage may go past the top
 // twin, and each read of an empty value after one uses up at most one more.
 func spareTwin(v *model.Version, above []*model.Version, t model.Position) bool {
-	fate := &v.Change.Fate
+	fate := usesOf(v.Change)
 	if fate.TwinUntil <= t || fate.UsedUntil > t || fate.Named {
 		return false
 	}
 	twins := 0
 	for i, higher := range above {
-		if higher.Absent() && !higher.Change.Fate.Named {
+		if higher.Absent() && !usesOf(higher.Change).Named {
 			continue
 		}
-		if c := higher.Change; c.Kind != histories.Put || c.ShortKey() != v.Change.ShortKey() || c.Version != 0 || c.Bitmap != "" || c.Fate.Named {
+		if c := higher.Change; c.Kind != histories.Put || c.ShortKey() != v.Change.ShortKey() || c.Version != 0 || c.Bitmap != "" || usesOf(c).Named {
 			break
 		}
 		if twins++; i == 0 || twins > fate.TwinRevivals {

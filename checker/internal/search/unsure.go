@@ -13,8 +13,8 @@ import (
 // dispensable reports whether an operation is a write or a put that need not take
 // effect, and that nothing depends on. Its fate must be up to date.
 func dispensable(op *model.Op) bool {
-	return op.Outcome == model.Unsure && (op.Kind == histories.Write || op.Kind == histories.Put) &&
-		!neededAfter(op, op.Call) && op.Fate.ExistsUntil < op.Call
+	return op.Outcome == model.Indeterminate && (op.Kind == histories.Write || op.Kind == histories.Put) &&
+		!neededAfter(op, op.Call) && usesOf(op).ExistsUntil < op.Call
 }
 
 // closeShutOut counts as done the failed changes that can no longer take effect, so
@@ -22,14 +22,14 @@ func dispensable(op *model.Op) bool {
 func (v *view) closeShutOut(n *node) {
 	lowest := n.Current().Highest
 	for _, version := range n.Chain {
-		if version.Change.Fate.Named { // a rollback may uncover it
+		if usesOf(version.Change).Named { // a rollback may uncover it
 			lowest = min(lowest, version.Highest)
 		}
 	}
 	for i := range v.unsure.except(&n.done) {
 		if op := v.pending[i]; op.Limit < lowest {
 			n.done.add(i)
-			n.doomed = n.doomed || op.Fate.ShownUntil > 0
+			n.doomed = n.doomed || usesOf(op).ShownUntil > 0
 		}
 	}
 }

@@ -62,7 +62,7 @@ func (o *Object) newView(pending []*model.Op, start model.Position) *view {
 	for i, op := range pending {
 		if op.Kind.IsChange() {
 			v.lowestLimit = min(v.lowestLimit, op.Limit)
-			if op.Outcome == model.Unsure {
+			if op.Outcome == model.Indeterminate {
 				v.unsure.add(i)
 			}
 		} else if op.Kind == histories.Rollback {
@@ -110,7 +110,7 @@ func (v *view) reduce(n *node) model.Position {
 	}
 	n.Hide(func(version *model.Version, higher []*model.Version) bool {
 		change, above := version.Change, higher[0]
-		coveredUntil = max(coveredUntil, above.Change.Fate.ShownFrom)
+		coveredUntil = max(coveredUntil, usesOf(above.Change).ShownFrom)
 		revival := v.revival
 		if unordered(change) {
 			revival = v.revivalAfter(coveredUntil)
@@ -202,10 +202,10 @@ func (v *view) appendKey(key []byte, n *node, rollback model.Position) []byte {
 			movesMarkAfter(change, settled)
 		unlabelled := unordered(change) && change.Bitmap == ""
 		if unlabelled { // no read can tell it from another such write with the same content
-			known = change.Fate.Named || movesMarkAfter(change, settled)
+			known = usesOf(change).Named || movesMarkAfter(change, settled)
 		}
 		overlaid := change.Kind == histories.Write
-		limiting := (current || change.Fate.Named) && version.Highest > v.lowestLimit
+		limiting := (current || usesOf(change).Named) && version.Highest > v.lowestLimit
 		key = append(key, flags(known, unlabelled, overlaid, limiting, version.Absent(), version.Idle, awaitsSync(version)))
 		if known {
 			key = binary.AppendUvarint(key, change.Seq)

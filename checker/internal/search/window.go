@@ -158,7 +158,7 @@ func (o *Object) searchWindow() {
 		w.last, w.nodes, w.spare = last, nodes, spare
 		return w, w.explore(o.states)
 	}
-	nodes, spare := o.env.Limits.Nodes, o.env.Limits.Spare*o.env.Limits.WindowOps
+	nodes, spare := o.env.Limits.Nodes, o.env.Limits.Refuted*o.env.Limits.WindowOps
 	if o.canPresume() {
 		nodes = min(nodes, o.env.Limits.Presume)
 	}
@@ -187,7 +187,7 @@ func (o *Object) searchWindow() {
 // position of the cut, and whether an outage comes there.
 func (o *Object) gather() (ops []*model.Op, cut model.Position, last bool) {
 	count, busyUntil, size := 0, model.Position(0), o.env.Limits.WindowOps
-	if o.Watch != nil && o.queue[min(o.ripe, size)-1].Call >= o.Watch.From {
+	if o.Trace != nil && o.queue[min(o.ripe, size)-1].Call >= o.Trace.From {
 		size = watchedWindowOps
 	}
 	for ; count < min(o.ripe, size); count++ {
@@ -212,7 +212,7 @@ func (o *Object) gather() (ops []*model.Op, cut model.Position, last bool) {
 			ops = append(ops, op)
 		}
 	}
-	o.Watch.noteOps(o, ops[len(o.carried):])
+	o.Trace.noteOps(o, ops[len(o.carried):])
 	o.take(count)
 	return ops, cut, last
 }

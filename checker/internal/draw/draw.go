@@ -1,4 +1,5 @@
-package search
+// Package draw makes the picture of the operations that lead to a wrong answer.
+package draw
 
 import (
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"github.com/anishathalye/porcupine"
 
 	"github.com/powercut/powercut/checker/internal/model"
+	"github.com/powercut/powercut/checker/internal/search"
 	"github.com/powercut/powercut/histories"
 )
 
@@ -17,6 +19,9 @@ const (
 	pictureStates = 256
 	pictureWork   = 1 << 18
 )
+
+// node is one state of the model, with the operations that it had applied at the start.
+type node = search.Start
 
 // picture replays the last few operations before a failure for porcupine to draw.
 // Its state is a set of the model's, so that an outage is one step, and an
@@ -28,16 +33,11 @@ type picture struct {
 	work   int
 }
 
-// Picture returns porcupine's view of the operations that lead to the object's
-// Failure, as a self-contained page. The object's Watch must have kept a Trail.
-func (o *Object) Picture() (string, error) {
-	legs := o.Watch.legs
-	p := &picture{rules: o.env.Rules, ops: slices.Clone(legs[0].carried), failed: o.Failure.Op.End, work: pictureWork}
-	for _, leg := range legs {
-		p.ops = append(p.ops, leg.ops...)
-	}
+// Window returns porcupine's view of a trail, as a self-contained HTML page.
+func Window(rules *model.Rules, trail search.Trail) (string, error) {
+	p := &picture{rules: rules, ops: trail.Ops, failed: trail.Failed, work: pictureWork}
 	spec := porcupine.Model{
-		Init: func() any { return legs[0].states },
+		Init: func() any { return trail.Starts },
 		Step: func(state, input, _ any) (bool, any) {
 			next := p.step(state.([]node), input.(int))
 			return len(next) > 0, next
@@ -87,7 +87,7 @@ func (p *picture) step(states []node, i int) []node {
 	var next []node
 	add := func(n node, state model.State) {
 		n.State = state
-		if len(next) < pictureStates && !slices.ContainsFunc(next, func(m node) bool { return m.done == n.done && m.Equal(&state) }) {
+		if len(next) < pictureStates && !slices.ContainsFunc(next, func(m node) bool { return slices.Equal(m.Applied, n.Applied) && m.Equal(&state) }) {
 			next = append(next, n)
 		}
 	}
@@ -99,7 +99,7 @@ func (p *picture) step(states []node, i int) []node {
 			}
 			continue
 		}
-		done := i < maxOps && n.done.has(i)
+		done := slices.Contains(n.Applied, i)
 		if done || op.Deadline() > p.failed {
 			add(n, n.State)
 		}
@@ -117,7 +117,7 @@ func describeOp(op *model.Op) string {
 		return "outage: " + op.Outage.Kind.String()
 	case op.Kind == histories.Read:
 		return fmt.Sprintf("#%d read: %s", op.ID, describeAnswer(op))
-	case op.Outcome == model.Unsure:
+	case op.Outcome == model.Indeterminate:
 		return fmt.Sprintf("#%d %s seq %d, perhaps", op.ID, op.Kind, op.Seq)
 	}
 	return fmt.Sprintf("#%d %s seq %d", op.ID, op.Kind, op.Seq)

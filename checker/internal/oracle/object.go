@@ -1,7 +1,7 @@
-// Package literal is the durability model written down word for word, with no
+// Package oracle is the durability model written down word for word, with no
 // regard for speed and no code in common with the checker. Tests use it in two
 // ways: as a store that makes histories, and as a naive search that judges them.
-package literal
+package oracle
 
 import (
 	"cmp"

@@ -6,15 +6,15 @@ import (
 	"github.com/powercut/powercut/checker/internal/model"
 )
 
-// Watch records what a report shows of one object's search. A nil Watch records nothing.
-type Watch struct {
+// Trace records what a report shows of one object's search. A nil Trace records nothing.
+type Trace struct {
 	// From is where the stretch of interest begins.
 	From model.Position
 	// Floors follows the oldest version that may be the durable one. Only its first
 	// entry is from before the stretch.
 	Floors []Floor
-	// Trail asks for the last few operations to be kept, for [Object.Picture].
-	Trail bool
+	// KeepTrail asks for the last few operations to be kept, for [Object.Trail].
+	KeepTrail bool
 
 	legs []leg
 }
@@ -33,10 +33,10 @@ type leg struct {
 
 const (
 	trailOps         = 16 // about how many operations a picture shows
-	watchedWindowOps = 4  // short windows let a Watch see each move of the floor
+	watchedWindowOps = 4  // short windows let a Trace see each move of the floor
 )
 
-func (w *Watch) noteFloor(states []node) {
+func (w *Trace) noteFloor(states []node) {
 	if w == nil {
 		return
 	}
@@ -60,8 +60,8 @@ func (w *Watch) noteFloor(states []node) {
 	w.Floors = append(w.Floors, floor)
 }
 
-func (w *Watch) noteOps(o *Object, ops []*model.Op) {
-	if w == nil || !w.Trail {
+func (w *Trace) noteOps(o *Object, ops []*model.Op) {
+	if w == nil || !w.KeepTrail {
 		return
 	}
 	w.legs = append(w.legs, leg{slices.Clone(o.states), o.carried, slices.Clone(ops)})
@@ -72,4 +72,30 @@ func (w *Watch) noteOps(o *Object, ops []*model.Op) {
 			return
 		}
 	}
+}
+
+// Trail is the last few operations before a failure, and the states before them.
+type Trail struct {
+	Starts []Start
+	Ops    []*model.Op
+	Failed model.Position // the completion that nothing explains
+}
+
+// Start is a state at the beginning of a [Trail].
+type Start struct {
+	model.State
+	Applied []int // the indexes of the Ops that have already taken effect in it
+}
+
+// Trail returns the way to the object's Failure. Its Trace must have had KeepTrail set.
+func (o *Object) Trail() Trail {
+	legs := o.Trace.legs
+	trail := Trail{Ops: slices.Clone(legs[0].carried), Failed: o.Failure.Op.End}
+	for _, leg := range legs {
+		trail.Ops = append(trail.Ops, leg.ops...)
+	}
+	for _, n := range legs[0].states {
+		trail.Starts = append(trail.Starts, Start{n.State, slices.Collect(n.done.except(&opSet{}))})
+	}
+	return trail
 }
