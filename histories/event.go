@@ -91,6 +91,11 @@ type Event struct {
 	Status Status // Complete
 	Data   []Run  // the completion of a read
 	Detail string // free text from the store or the device
+
+	// From format 2 on, a device's account is typed. [Event.Account] words it.
+	Failed   *FailedCall // Fault
+	Lost     []Loss      // Outage
+	MoreLost uint64      // losses before those in Lost, left out to keep to [MaxLosses]
 }
 
 // IsOddPut reports whether the event puts a value that is empty or ends inside a

@@ -56,6 +56,7 @@ func (enc encoding) decode(file []byte) (h Header, events []Event, err error) {
 			return r.Header(), events, err
 		}
 		e.Entries, e.Data = append([]Entry(nil), e.Entries...), append([]Run(nil), e.Data...)
+		e.Lost = append([]Loss(nil), e.Lost...)
 		for i := range e.Data {
 			e.Data[i].Raw = bytes.Clone(e.Data[i].Raw)
 		}

@@ -16,14 +16,18 @@ const (
 	MaxObjectSize = 1 << 30 // bytes in an object, and so in a change
 	MaxObjects    = 1 << 18 // objects that a history names
 	MaxInFlight   = 1 << 16 // open invocations at one time
+	MaxLosses     = 1 << 12 // losses that an outage lists
 
-	maxItems       = 1 << 18  // runs in a read, entries in a stabilize or rollback
-	maxReadBytes   = 1 << 40  // what the runs of one read add up to
-	maxRawBytes    = 16 << 20 // the raw part of that
-	maxDetailBytes = 1 << 20
-	maxStatusBytes = 256
-	maxBitmapBytes = 64 << 10
-	maxRunBytes    = 16 << 20 // the header's run
+	maxItems        = 1 << 18  // runs in a read, entries in a stabilize or rollback
+	maxReadBytes    = 1 << 40  // what the runs of one read add up to
+	maxRawBytes     = 16 << 20 // the raw part of that
+	maxDetailBytes  = 1 << 20
+	maxStatusBytes  = 256
+	maxBitmapBytes  = 64 << 10
+	maxRunBytes     = 16 << 20 // the header's run
+	maxNameBytes    = 512      // in a call or a loss
+	maxSectors      = 1 << 12  // that a torn write lists
+	maxDeviceOffset = 1<<63 - 1
 
 	// These two follow from the rest: no event within them encodes to more.
 	maxBlockBytes = 32 << 20
@@ -71,12 +75,28 @@ func (e *Event) check() error {
 	case Complete:
 		return e.checkCompletion()
 	case Outage:
-		return kindNames.check(e.Kind)
+		return e.checkOutage()
+	case Fault:
+		if e.Failed != nil {
+			return e.Failed.check()
+		}
 	case Abort:
 		return reasonNames.check(e.Reason)
-	default:
-		return typeNames.check(e.Type)
+	case End:
 	}
+	return typeNames.check(e.Type)
+}
+
+func (e *Event) checkOutage() error {
+	if len(e.Lost) > MaxLosses {
+		return overLimit("losses", uint64(len(e.Lost)), MaxLosses)
+	}
+	for i := range e.Lost {
+		if err := e.Lost[i].check(); err != nil {
+			return err
+		}
+	}
+	return kindNames.check(e.Kind)
 }
 
 func (e *Event) checkInvocation() error {
@@ -141,9 +161,26 @@ func (e *Event) fitted() (*Event, error) {
 			fit.Detail = strings.TrimSpace("[the read returned more garbage than a history keeps]\n" + e.Detail)
 		}
 	}
+	skipped := max(len(e.Lost)-MaxLosses, 0)
+	fit.Lost, fit.MoreLost = slices.Clone(e.Lost[skipped:]), e.MoreLost+uint64(skipped)
+	for i := range fit.Lost {
+		l := &fit.Lost[i]
+		l.Kept = l.Kept[:min(len(l.Kept), maxSectors)]
+		cutNames(&l.Name, &l.To, &l.Call.Name, &l.Call.To)
+	}
+	if e.Failed != nil {
+		fit.Failed = new(*e.Failed)
+		cutNames(&fit.Failed.Name, &fit.Failed.To)
+	}
 	fit.Detail = cutText(fit.Detail, maxDetailBytes)
 	fit.Status = Status(cutText(string(e.Status), maxStatusBytes))
 	return &fit, fit.check()
+}
+
+func cutNames(names ...*string) {
+	for _, name := range names {
+		*name = cutText(*name, maxNameBytes)
+	}
 }
 
 // cutText makes text valid UTF-8 of at most limit bytes. It drops the middle,

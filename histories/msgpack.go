@@ -24,10 +24,13 @@ import (
 //	invoke   [op, time, id, obj, length, offset, seq, version, bitmap, sync]
 //	         [op, time, id, [obj, seq, version, ...]]
 //	complete [8, time, id, status, [run, ...], version, bitmap, detail]
-//	outage   [9, time, kind, detail]
-//	fault    [10, time, 0, detail]
+//	outage   [9, time, kind, detail, [loss, ...], more]
+//	fault    [10, time, 0, detail, call, error, stored]
 //	abort    [11, time, reason, detail]
 //	end      [12, time, 0, detail]
+//
+//	call     [kind, number, length, offset, name, to]
+//	loss     [kind, call, length, offset, name, to, kept]
 //
 // Fields at the end of an event are left out while they are zero or empty.
 // Times and ids are differences that start again in each block. docs/format.md
@@ -36,16 +39,32 @@ const (
 	magic          = "\x92\xa8powercut"
 	blockHeadBytes = 16
 
-	// typeCodeBase plus a Type is the code of an event that is no invocation.
-	typeCodeBase = uint64(Rollback) - uint64(Invoke)
+	// The codes of the events that are no invocations. Those of the ops are in opSpecs.
+	completeCode = 8
+	outageCode   = 9
+	faultCode    = 10
+	abortCode    = 11
+	endCode      = 12
+
 	// sizeUnit is what a size counts if it is positive; a negative one counts bytes.
 	sizeUnit = 4096
 	// timeUnit is what a time difference counts, in nanoseconds.
 	timeUnit = 1000
 )
 
-// invocationFields is how many fields each op may have after its code and time.
-var invocationFields = [...]int{Write: 8, Put: 8, Delete: 8, Read: 4, Sync: 1, Stabilize: 2, Rollback: 2}
+// invocationFields returns how many fields an op may have after its code, time and id.
+func invocationFields(op Op) int {
+	switch op.Shape() {
+	case Change:
+		return 7
+	case Query:
+		return 3
+	case Settlement:
+		return 1
+	case Barrier:
+	}
+	return 0
+}
 
 // commonStatuses are written as their index.
 var commonStatuses = [...]Status{OK, NotFound, Refused}

@@ -23,6 +23,7 @@ type msgpackDecoder struct {
 	inBlock bool   // whether the current block has been verified
 	runs    []Run
 	entries []Entry
+	losses  []Loss
 }
 
 func newMsgpackDecoder(in io.Reader) *msgpackDecoder {
@@ -123,18 +124,23 @@ func (d *msgpackDecoder) event(e *Event) error {
 		d.state.time += d.uint() * timeUnit
 	}
 	e.Time = d.state.time
-	switch {
-	case code == 0 || code > typeCodeBase+uint64(End):
-		d.fail(fmt.Errorf("unknown type or op %d", code))
-	case code <= uint64(Rollback):
-		e.Type, e.Op = Invoke, Op(code)
-		d.invocation(e, fields)
-	case code == typeCodeBase+uint64(Complete):
+	switch code {
+	case completeCode:
 		e.Type = Complete
 		d.completion(e, fields)
+	case outageCode:
+		d.outage(e, fields)
+	case faultCode:
+		d.fault(e, fields)
+	case abortCode:
+		e.Reason = AbortReason(d.incident(e, Abort, fields, 2))
+	case endCode:
+		d.incident(e, End, fields, 2)
 	default:
-		e.Type = Type(code - typeCodeBase)
-		d.other(e, fields)
+		if e.Type, e.Op = Invoke, opOfCode[min(code, 255)]; e.Op == 0 {
+			d.fail(fmt.Errorf("unknown type or op %d", code))
+		}
+		d.invocation(e, fields)
 	}
 	return d.err
 }
@@ -146,10 +152,10 @@ func (d *msgpackDecoder) wantFields(e *Event, got, least, most int) {
 }
 
 func (d *msgpackDecoder) invocation(e *Event, fields int) {
-	d.wantFields(e, fields, 1, invocationFields[e.Op])
+	d.wantFields(e, fields, 1, 1+invocationFields(e.Op))
 	d.state.id += uint64(d.int())
 	e.ID = d.state.id
-	if fields > 1 && (e.Op == Stabilize || e.Op == Rollback) {
+	if fields > 1 && e.Op.Shape() == Settlement {
 		e.Entries = d.entryList()
 		return
 	}
@@ -171,7 +177,7 @@ func (d *msgpackDecoder) invocation(e *Event, fields int) {
 			e.Sync = d.uint() != 0
 		}
 	}
-	if e.Op == Delete {
+	if !opSpecs[e.Op].ranged {
 		e.Offset, e.Length = 0, 0 // as in JSON Lines, a range on a delete means nothing
 	}
 }
@@ -196,19 +202,61 @@ func (d *msgpackDecoder) completion(e *Event, fields int) {
 	}
 }
 
-func (d *msgpackDecoder) other(e *Event, fields int) {
-	d.wantFields(e, fields, 0, 2)
+// incident takes the two fields that an outage, a fault, an abort and an end begin
+// with. It returns the first, which is an outage's kind or an abort's reason.
+func (d *msgpackDecoder) incident(e *Event, t Type, fields, most int) (variety uint8) {
+	e.Type = t
+	d.wantFields(e, fields, 0, most)
 	if fields > 0 {
-		switch variety := d.enum(); e.Type {
-		case Outage:
-			e.Kind = OutageKind(variety)
-		case Abort:
-			e.Reason = AbortReason(variety)
-		}
+		variety = d.enum()
 	}
 	if fields > 1 {
 		e.Detail = string(d.bytes())
 	}
+	return variety
+}
+
+func (d *msgpackDecoder) outage(e *Event, fields int) {
+	e.Kind = OutageKind(d.incident(e, Outage, fields, 4))
+	if fields > 2 {
+		d.losses = d.losses[:0]
+		for n := d.array(0, MaxLosses); n > 0 && d.err == nil; n-- {
+			d.array(7, 7)
+			l := Loss{Kind: LossKind(d.enum()), Call: d.call(), Length: d.uint(), Offset: d.uint(), Name: d.name(), To: d.name()}
+			var err error
+			l.Kept, err = parseSectors(d.name())
+			d.fail(err)
+			d.losses = append(d.losses, l)
+		}
+		e.Lost = d.losses
+	}
+	if fields > 3 {
+		e.MoreLost = d.uint()
+	}
+}
+
+func (d *msgpackDecoder) fault(e *Event, fields int) {
+	if d.incident(e, Fault, fields, 5); fields > 2 {
+		d.wantFields(e, fields, 4, 5)
+		e.Failed = &FailedCall{Call: d.call(), Error: d.name()}
+		if fields > 4 {
+			e.Failed.Stored = d.uint()
+		}
+	}
+}
+
+func (d *msgpackDecoder) call() Call {
+	d.array(6, 6)
+	return Call{Kind: CallKind(d.enum()), Number: d.uint(), Length: d.uint(), Offset: d.uint(), Name: d.name(), To: d.name()}
+}
+
+// name takes a str. A disk's are all empty, and need not go through the library.
+func (d *msgpackDecoder) name() string {
+	if d.peek() == msgpcode.FixedStrLow {
+		d.pos++
+		return ""
+	}
+	return string(d.bytes())
 }
 
 func (d *msgpackDecoder) status() Status {

@@ -79,8 +79,14 @@ func (w *Writer) Write(e *Event) error {
 		w.invocation(e)
 	case Complete:
 		w.completion(e)
-	default:
-		w.other(e)
+	case Outage:
+		w.outage(e)
+	case Fault:
+		w.fault(e)
+	case Abort:
+		w.incident(e, abortCode, uint8(e.Reason), fieldCount(true, e.Detail != ""))
+	case End:
+		w.incident(e, endCode, 0, fieldCount(false, e.Detail != ""))
 	}
 	if len(w.Tail().Body) >= MaxTail {
 		return w.seal()
@@ -118,9 +124,9 @@ func fieldCount(set ...bool) int {
 }
 
 // begin opens an event that has the given number of fields after its code and time.
-func (w *Writer) begin(code uint64, time uint64, fields int) {
+func (w *Writer) begin(code uint8, time uint64, fields int) {
 	w.array(2 + fields)
-	w.uints(code)
+	w.uints(uint64(code))
 	if passed := time - w.state.time; time >= w.state.time && passed%timeUnit == 0 {
 		w.uints(passed / timeUnit)
 	} else {
@@ -131,13 +137,13 @@ func (w *Writer) begin(code uint64, time uint64, fields int) {
 }
 
 func (w *Writer) invocation(e *Event) {
-	hasEntries := e.Op == Stabilize || e.Op == Rollback
+	hasEntries := e.Op.Shape() == Settlement
 	n := 1
 	if !hasEntries {
 		n = fieldCount(e.Obj != 0, e.Length != 0, e.Offset != 0, e.Seq != 0, e.Version != 0, e.Bitmap != "", e.Sync)
 	}
-	n = min(n, invocationFields[e.Op]-1)
-	w.begin(uint64(e.Op), e.Time, 1+n)
+	n = min(n, invocationFields(e.Op))
+	w.begin(opSpecs[e.Op].code, e.Time, 1+n)
 	_ = w.pack.EncodeInt(int64(e.ID - w.state.id))
 	w.state.id = e.ID
 	if hasEntries {
@@ -169,7 +175,7 @@ func (w *Writer) invocation(e *Event) {
 
 func (w *Writer) completion(e *Event) {
 	n := fieldCount(e.Status != OK, len(e.Data) > 0, e.Version != 0, e.Bitmap != "", e.Detail != "")
-	w.begin(typeCodeBase+uint64(Complete), e.Time, 1+n)
+	w.begin(completeCode, e.Time, 1+n)
 	_ = w.pack.EncodeInt(int64(e.ID - w.state.id))
 	for field := range n {
 		switch field {
@@ -187,22 +193,51 @@ func (w *Writer) completion(e *Event) {
 	}
 }
 
-func (w *Writer) other(e *Event) {
-	var variety uint64
-	switch e.Type {
-	case Outage:
-		variety = uint64(e.Kind)
-	case Abort:
-		variety = uint64(e.Reason)
+// incident opens an outage, a fault, an abort or an end, and writes the first two of its
+// fields. The variety is an outage's kind or an abort's reason.
+func (w *Writer) incident(e *Event, code, variety uint8, fields int) {
+	w.begin(code, e.Time, fields)
+	if fields > 0 {
+		w.uints(uint64(variety))
 	}
-	n := fieldCount(variety != 0, e.Detail != "")
-	w.begin(typeCodeBase+uint64(e.Type), e.Time, n)
-	if n > 0 {
-		w.uints(variety)
-	}
-	if n > 1 {
+	if fields > 1 {
 		w.text(e.Detail)
 	}
+}
+
+func (w *Writer) outage(e *Event) {
+	n := fieldCount(true, e.Detail != "", len(e.Lost) > 0, e.MoreLost != 0)
+	if w.incident(e, outageCode, uint8(e.Kind), n); n > 2 {
+		w.array(len(e.Lost))
+	}
+	for i := range e.Lost {
+		l := &e.Lost[i]
+		w.array(7)
+		w.uints(uint64(l.Kind))
+		w.call(&l.Call)
+		w.uints(l.Length, l.Offset)
+		w.text(l.Name, l.To, l.Kept.String())
+	}
+	if n > 3 {
+		w.uints(e.MoreLost)
+	}
+}
+
+func (w *Writer) fault(e *Event) {
+	if e.Failed == nil {
+		w.incident(e, faultCode, 0, fieldCount(false, e.Detail != ""))
+		return
+	}
+	w.incident(e, faultCode, 0, 5)
+	w.call(&e.Failed.Call)
+	w.text(e.Failed.Error)
+	w.uints(e.Failed.Stored)
+}
+
+func (w *Writer) call(c *Call) {
+	w.array(6)
+	w.uints(uint64(c.Kind), c.Number, c.Length, c.Offset)
+	w.text(c.Name, c.To)
 }
 
 func (w *Writer) runs(runs []Run) {
@@ -252,5 +287,10 @@ func (w *Writer) bitmap(b Bitmap) {
 	w.block.WriteString(string(b))
 }
 
-func (w *Writer) array(n int)   { _ = w.pack.EncodeArrayLen(n) }
-func (w *Writer) text(s string) { _ = w.pack.EncodeString(s) }
+func (w *Writer) array(n int) { _ = w.pack.EncodeArrayLen(n) }
+
+func (w *Writer) text(texts ...string) {
+	for _, s := range texts {
+		_ = w.pack.EncodeString(s)
+	}
+}

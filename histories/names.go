@@ -19,6 +19,13 @@ var (
 	commitNames = names[Commit]{"commit", []string{"immediate", "sync"}}
 	styleNames  = names[WriteStyle]{"writes", []string{"instant", "two-phase"}}
 	markNames   = names[Mark]{"mark", []string{"durable", "synced", "acked"}}
+	callNames   = names[CallKind]{"call", []string{
+		"open", "read", "readdir", "stat", "close", "create", "write", "truncate", "allocate", "sync", "syncdir",
+		"mkdir", "remove", "rename", "link", "disk-read", "disk-write", "disk-sync",
+	}}
+	lossNames = names[LossKind]{"loss", []string{
+		"bytes", "length", "create", "mkdir", "link", "remove", "rename", "old-name", "cached-write", "in-flight-write",
+	}}
 )
 
 func (n *names[T]) has(v T) bool { return v >= 1 && int(v) <= len(n.words) }
@@ -118,3 +125,6 @@ func (m Mark) MarshalText() ([]byte, error) { return markNames.marshal(m) }
 
 // UnmarshalText accepts the names that MarshalText returns.
 func (m *Mark) UnmarshalText(text []byte) error { return markNames.parse(string(text), m) }
+
+func (k CallKind) String() string { return callNames.name(k) }
+func (k LossKind) String() string { return lossNames.name(k) }

@@ -12,6 +12,8 @@ const (
 	Sync
 	Stabilize
 	Rollback
+
+	opCount = iota + 1 // the zero Op included
 )
 
 // Shape is what an operation has to do with objects, and so which fields its invocation
@@ -30,12 +32,12 @@ const (
 // opSpec describes an operation, once.
 type opSpec struct {
 	name   string
-	code   uint64 // in msgpack; see also eventCodes
+	code   uint8 // in msgpack; the other events have theirs in msgpack.go
 	shape  Shape
 	ranged bool // it has Offset and Length
 }
 
-var opSpecs = [...]opSpec{
+var opSpecs = [opCount]opSpec{
 	Write:     {"write", 1, Change, true},
 	Put:       {"put", 2, Change, true},
 	Delete:    {"delete", 3, Change, false},
@@ -52,6 +54,14 @@ func opWords() (words []string) {
 	return words
 }
 
+// opOfCode is the operation that has a msgpack code, or 0.
+var opOfCode = func() (ops [256]Op) {
+	for op, spec := range opSpecs {
+		ops[spec.code] = Op(op)
+	}
+	return ops
+}()
+
 // Shape returns the operation's shape.
 func (o Op) Shape() Shape {
 	if int(o) >= len(opSpecs) {
@@ -62,3 +72,13 @@ func (o Op) Shape() Shape {
 
 // IsChange reports whether the operation appends a version to an object.
 func (o Op) IsChange() bool { return o.Shape() == Change }
+
+// HasObj reports whether the operation's invocation names one object, in Obj.
+func (o Op) HasObj() bool {
+	switch o.Shape() {
+	case Change, Query:
+		return true
+	case Barrier, Settlement:
+	}
+	return false
+}

@@ -49,18 +49,18 @@ func (e Event) String() string {
 		fmt.Fprintf(&b, "outage %s", e.Kind)
 	case Abort:
 		fmt.Fprintf(&b, "abort %s", e.Reason)
-	default:
+	case Fault, End:
 		b.WriteString(e.Type.String())
 	}
-	if e.Detail != "" {
-		b.WriteString(": " + firstLine(e.Detail))
+	if account := e.Account(shownItems); account != "" {
+		b.WriteString(": " + firstLine(account))
 	}
 	return b.String()
 }
 
 func (e *Event) describeInvocation(b *strings.Builder) {
 	fmt.Fprintf(b, "#%d %s", e.ID, e.Op)
-	if e.Op.IsChange() || e.Op == Read {
+	if e.Op.HasObj() {
 		fmt.Fprintf(b, " obj %d", e.Obj)
 	}
 	if e.Op.IsChange() {

@@ -45,6 +45,14 @@ func (v *validator) admit(e *Event) error {
 		if len(v.open) > 0 {
 			v.open = map[uint64]struct{}{}
 		}
+		if v.format == 1 && (len(e.Lost) > 0 || e.MoreLost > 0) {
+			return errors.New("a list of losses needs format 2")
+		}
+	case Fault:
+		if v.format == 1 && e.Failed != nil {
+			return errors.New("a failed call needs format 2")
+		}
+	case End:
 	}
 	return nil
 }
@@ -67,15 +75,18 @@ func (v *validator) invoke(e *Event) error {
 	if err := v.checkRange(e); err != nil {
 		return err
 	}
-	for _, entry := range e.Entries {
-		v.meet(entry.Obj)
-	}
-	if e.Op == Read {
-		v.meet(e.Obj)
-	} else if e.Op.IsChange() {
+	switch e.Op.Shape() {
+	case Change:
 		if err := v.change(e); err != nil {
 			return err
 		}
+	case Query:
+		v.meet(e.Obj)
+	case Settlement:
+		for _, entry := range e.Entries {
+			v.meet(entry.Obj)
+		}
+	case Barrier:
 	}
 	if len(v.lastSeq) > MaxObjects {
 		return overLimit("objects", uint64(len(v.lastSeq)), MaxObjects)
@@ -108,7 +119,7 @@ func (v *validator) checkRange(e *Event) error {
 		return fmt.Errorf("a history with writes cannot have a put that is empty or not a multiple of %d bytes", RecordSize)
 	case !odd && (e.Offset|e.Length)%RecordSize != 0:
 		return fmt.Errorf("offset %d and length %d must be multiples of %d", e.Offset, e.Length, RecordSize)
-	case !odd && e.Length == 0 && (e.Op == Write || e.Op == Put || e.Offset != 0):
+	case !odd && e.Length == 0 && (e.Op.IsChange() && opSpecs[e.Op].ranged || e.Offset != 0):
 		return fmt.Errorf("this %s needs a length that is not 0", e.Op)
 	case e.Op == Put && e.Offset != 0:
 		return errors.New("a put replaces the whole value and takes no offset")
