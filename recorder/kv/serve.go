@@ -58,7 +58,7 @@ func serve(open func(dir string) (Store, error), dir string, in io.Reader, out i
 	for requests := json.NewDecoder(in); err == nil; {
 		var request protocol.Request
 		if err = requests.Decode(&request); err == nil {
-			running.Go(func() { send(protocol.Apply(store, request)) })
+			running.Go(func() { send(apply(store, request)) })
 		}
 	}
 	running.Wait()
@@ -69,4 +69,24 @@ func serve(open func(dir string) (Store, error), dir string, in io.Reader, out i
 		return fmt.Errorf("close: %w", err)
 	}
 	return nil
+}
+
+// apply answers a request.
+func apply(store Store, r protocol.Request) protocol.Reply {
+	reply, found := protocol.Reply{ID: r.ID}, true
+	err := fmt.Errorf("unknown op %q", r.Op)
+	switch r.Op {
+	case protocol.Put:
+		err = store.Put(r.Key, r.Value, r.Sync)
+	case protocol.Get:
+		reply.Value, found, err = store.Get(r.Key)
+	case protocol.Delete:
+		err = store.Delete(r.Key, r.Sync)
+	case protocol.Sync:
+		err = store.Sync()
+	}
+	if reply.Status, reply.Detail = protocol.Outcome(found, err); err != nil || !found {
+		reply.Value = nil
+	}
+	return reply
 }

@@ -84,9 +84,10 @@ type adapter struct {
 	write blockstore.Kind
 }
 
-var kinds = [...]blockstore.Kind{
-	histories.Delete: blockstore.Delete, histories.Read: blockstore.Read, histories.Sync: blockstore.Sync,
+var kinds = map[histories.Op]blockstore.Kind{
+	histories.Write: blockstore.Write, histories.Delete: blockstore.Delete, histories.Read: blockstore.Read, histories.Sync: blockstore.Sync,
 	histories.Stabilize: blockstore.Stabilize, histories.Rollback: blockstore.Rollback,
+	histories.Put: 0, // it is for keys, and the blockstore refuses it
 }
 
 func (a adapter) Submit(request block.Op) {

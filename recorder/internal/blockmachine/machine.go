@@ -11,6 +11,7 @@ import (
 	"github.com/powercut/powercut/recorder/block"
 	"github.com/powercut/powercut/recorder/internal/drive"
 	"github.com/powercut/powercut/recorder/internal/stack"
+	"github.com/powercut/powercut/recorder/internal/volume"
 	"github.com/powercut/powercut/recorder/internal/workload"
 )
 
@@ -19,10 +20,10 @@ const minDiskSize = 256 << 20
 
 // Config describes a store and its disk.
 type Config struct {
-	Open     func(block.Env) block.Store
-	Number   int // of the store's configuration
-	NoCache  bool
-	Lying    bool
+	Open    func(block.Env) block.Store
+	Number  int // of the store's configuration
+	NoCache bool
+	volume.Options
 	Workload *workload.Workload
 	Trace    func(line string)
 }
@@ -113,6 +114,7 @@ func (m *Machine) Submit(r *drive.Request) {
 		}
 		op.Data = m.buffers.take(length, m.cfg.Workload.ObjectSize)
 		poison(op.Data)
+	case histories.Put, histories.Delete, histories.Sync, histories.Stabilize, histories.Rollback:
 	}
 	incarnation, data, answered := m.incarnation, op.Data, false
 	op.Done = func(result block.Result) {

@@ -12,9 +12,9 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/powercut/powercut/fakedev/faultfs"
 	"github.com/powercut/powercut/histories"
 	"github.com/powercut/powercut/recorder/internal/sweep"
+	"github.com/powercut/powercut/recorder/internal/volume"
 	"github.com/powercut/powercut/recorder/internal/workload"
 )
 
@@ -60,8 +60,7 @@ type options struct {
 	target, exec string
 	commit       histories.Commit
 	floors       histories.Floors
-	profile      faultfs.Profile
-	lying        bool
+	device       volume.Options
 	choices      workload.Choices
 
 	replay, shrink string
@@ -86,8 +85,7 @@ func (a *App) sweepFlags(o *options) *pflag.FlagSet {
 	f.TextVar(&o.commit, "commit", histories.CommitSync, "when an --exec store has synced a change: `immediate|sync`")
 	f.Var(&o.floors, "floor", "what the store promises to keep: KIND is power, kill or restart;\nMARK is durable, synced or acked (repeatable)")
 	f.BoolVar(&o.choices.EmptyValues, "empty-values", false, "the store takes empty values, and tells them from absent keys")
-	f.TextVar(&o.profile, "fs", faultfs.Posix, "what the filesystem keeps: `posix|ext4`")
-	f.BoolVar(&o.lying, "lying-disk", false, "the device acknowledges syncs without doing them")
+	o.device.AddFlags(f)
 	f.StringVar(&o.replay, "replay", "", "run the history in `FILE` again, and say if it came out the same")
 	f.StringVar(&o.shrink, "shrink", "", "cut the failing history in `FILE` down to a few operations")
 	f.BoolVar(&o.version, "version", false, "print the versions of the program and the format")

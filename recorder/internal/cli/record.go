@@ -12,7 +12,6 @@ import (
 	"github.com/powercut/powercut/recorder"
 	"github.com/powercut/powercut/recorder/internal/job"
 	"github.com/powercut/powercut/recorder/internal/sweep"
-	"github.com/powercut/powercut/recorder/internal/workload"
 )
 
 // record runs a sweep, and returns its folder.
@@ -93,14 +92,14 @@ func (a *App) store(o *options) (store job.Store, err error) {
 	default:
 		store, err = a.Stores.Named(cmp.Or(o.target, a.Stores[0].Name))
 	}
-	if err == nil && store.Medium == workload.Disk && o.given("fs") {
+	if err == nil && !store.OnVolume() && o.given("fs") {
 		err = fmt.Errorf("--fs does not apply to %s, which runs on a block device", store.Name)
 	}
 	if err != nil {
 		return store, err
 	}
 	o.choices.EmptyValues, o.choices.Expendable = o.choices.EmptyValues || store.EmptyValues, store.Exec != ""
-	return store, cmp.Or(store.CheckConfig(o.config), o.choices.Validate(store.Medium))
+	return store, cmp.Or(store.CheckConfig(o.config), o.choices.Validate(store.Traits))
 }
 
 func (o *options) sweepSeeds(configs int) sweep.Seeds {
@@ -125,15 +124,15 @@ func (a *App) specs(store job.Store, o *options) func(seed uint64) job.Spec {
 		Restart: cmp.Or(o.floors.Restart, store.Floors.Restart),
 	}}
 	base.Build, base.Replay = histories.Build(), a.Replay(store.Exec)
-	base.Profile, base.LyingDisk, base.Swarm = o.profile, o.lying, o.choices.Swarm
+	base.Options, base.Swarm = o.device, o.choices.Swarm
 	return func(seed uint64) job.Spec {
 		spec, config := base, int(seed%uint64(len(store.Configs)))
 		if o.given("config") {
 			config = o.config
 		}
 		store.Configure(&spec, config)
-		spec.Seed, spec.Workload = &seed, o.choices.Workload(store.Medium, seed)
-		spec.Naming = o.choices.Naming(store.Medium, seed)
+		spec.Seed, spec.Workload = &seed, o.choices.Workload(store.Traits, seed)
+		spec.Naming = o.choices.Naming(store.Data, seed)
 		return spec
 	}
 }

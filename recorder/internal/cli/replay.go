@@ -17,15 +17,14 @@ import (
 	"github.com/powercut/powercut/histories/lastrun"
 	"github.com/powercut/powercut/recorder/internal/job"
 	"github.com/powercut/powercut/recorder/internal/sweep"
-	"github.com/powercut/powercut/recorder/internal/workload"
 )
 
 // rerun is what it takes to run a history again.
 type rerun struct {
-	spec   job.Spec
-	medium workload.Medium
-	dir    string
-	runner job.Runner
+	spec       job.Spec
+	repeatable bool
+	dir        string
+	runner     job.Runner
 }
 
 // prepare reads the run from a history's header. It never runs a command on the
@@ -47,7 +46,7 @@ func (a *App) prepare(ctx context.Context, path string, o *options) (r rerun, er
 	if err != nil {
 		return r, fmt.Errorf("%s: %w", path, err)
 	}
-	spec.Build, spec.Replay, r.medium = histories.Build(), a.Replay(spec.Exec), store.Medium
+	spec.Build, spec.Replay, r.repeatable = histories.Build(), a.Replay(spec.Exec), store.Repeatable()
 	if err := a.probe(ctx, []job.Spec{*spec}, o); err != nil {
 		return r, err
 	}
@@ -88,7 +87,7 @@ func (a *App) replay(ctx context.Context, o *options) (path string, err error) {
 		a.printf("the replay came out the same, in all %d events\n", result.Counts.Events)
 	} else {
 		a.printf("the replay differs %s\n", difference)
-		if r.medium == workload.Filesystem {
+		if !r.repeatable {
 			a.printf("a seed cannot fix how a store's goroutines or threads are scheduled\n")
 		}
 	}

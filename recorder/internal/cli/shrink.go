@@ -13,7 +13,6 @@ import (
 	"github.com/powercut/powercut/histories"
 	"github.com/powercut/powercut/recorder/internal/job"
 	"github.com/powercut/powercut/recorder/internal/shrink"
-	"github.com/powercut/powercut/recorder/internal/workload"
 )
 
 const defaultShrinkBudget = time.Minute
@@ -32,7 +31,7 @@ func (a *App) shrink(ctx context.Context, o *options) (path string, err error) {
 
 	start, bar := time.Now(), a.newProgress(-1, o)
 	result, err := shrink.Run(ctx, shrink.Config{
-		Spec: r.spec, Medium: r.medium, Want: Judge{}.File(o.shrink), Runner: r.runner, Judge: Judge{},
+		Spec: r.spec, Repeatable: r.repeatable, Want: Judge{}.File(o.shrink), Runner: r.runner, Judge: Judge{},
 		Final:   filepath.Join(r.dir, fmt.Sprintf("seed-%d-shrunk%s", *r.spec.Seed, histories.MsgpackExt)),
 		Timeout: o.timeout, Budget: cmp.Or(o.duration, defaultShrinkBudget),
 		Progress: func(c job.Counts) { bar.describe(size(c)) },
@@ -52,7 +51,7 @@ func (a *App) shrink(ctx context.Context, o *options) (path string, err error) {
 	}
 	a.printf("%s\n\n%s\n", strings.Join(lines, "\n"), violation.Text())
 	a.printf("shrunk from %s to %s, in %d runs and %v\n", size(result.Before), size(result.After), result.Runs, time.Since(start).Round(time.Millisecond))
-	if r.medium == workload.Filesystem || result.Reproduced < result.Reruns {
+	if !r.repeatable || result.Reproduced < result.Reruns {
 		a.printf("scheduling varies: it reproduces in %d of %d runs\n", result.Reproduced, result.Reruns)
 	}
 	a.printf("kept as %s\n", path)

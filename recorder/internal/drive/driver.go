@@ -16,7 +16,7 @@ type driver struct {
 	machine Machine
 	log     *log
 	dice    workload.Dice
-	objects objects
+	tracker tracker
 	lastID  uint64
 
 	generator *workload.Generator // nil when the steps come from a script
@@ -24,7 +24,7 @@ type driver struct {
 	phase    phase
 	faulted  bool // an error was injected since the last outage
 	health   health
-	unread   int // the next object that the reading phase reads
+	verified int // the steps of the verifying phase that have begun
 	quiet    int // events since the store last answered
 	recovery int // events since the store last served
 	longest  int // the longest recovery so far
@@ -47,8 +47,8 @@ func (d *driver) run() {
 }
 
 func (d *driver) generate() {
-	d.generator = workload.NewGenerator(&d.Workload, d.Semantics.Medium, d.dice.Rand)
-	var prey uint64 // the operation whose answer a power cut is waiting for, if any
+	d.generator = workload.NewGenerator(&d.Workload, d.Traits, d.dice.Rand)
+	var awaited uint64 // the operation whose answer a power cut is waiting for, if any
 	for i := 0; d.phase != over; i++ {
 		recovery := 0
 		if d.phase != serving {
@@ -58,14 +58,14 @@ func (d *driver) generate() {
 		if !more {
 			return
 		}
-		if prey != 0 {
-			answered := !d.log.isOpen(prey)
-			if d.generator.Pounce(&s, answered); answered {
-				prey = 0
+		if awaited != 0 {
+			answered := !d.log.isOpen(awaited)
+			if d.generator.AwaitThenCut(&s, answered); answered {
+				awaited = 0
 			}
 		}
-		if d.step(i, &s); d.generator.Stalks(&s) {
-			prey = d.lastID
+		if d.step(i, &s); d.generator.CutsAtAnswer(&s) {
+			awaited = d.lastID
 		}
 	}
 }
@@ -106,12 +106,12 @@ func (d *driver) step(index int, s *workload.Step) {
 // wait lets a step's events happen. It may turn the step into an ambush.
 func (d *driver) wait(s *workload.Step) {
 	for i := 1; i <= s.Waits && d.tick(); i++ {
-		lurking := d.generator != nil && d.generator.Lurking() && !s.Early && d.phase == serving
-		if lurking && d.machine.Background() && d.generator.Background(s, i) {
+		watching := d.generator != nil && d.generator.WatchesBackground() && !s.Early && d.phase == serving
+		if watching && d.machine.Background() && d.generator.Background(s, i) {
 			return
 		}
 	}
-	if d.generator != nil && d.generator.Pressing() && s.Action.IsOperation() {
+	if d.generator != nil && d.generator.WaitsForRoom() && s.Action.IsOperation() {
 		room := min(d.Workload.MaxInflight, d.Workload.Objects*d.Workload.PerObject)
 		for d.log.inFlight() >= room && s.Waits < d.Workload.Steps && d.tick() {
 			s.Waits++
@@ -145,8 +145,8 @@ func (d *driver) act(index int, s *workload.Step) {
 		if pause(time.Duration(s.Millis)*time.Millisecond, s.Wake) && d.generator != nil {
 			d.generator.Woken()
 		}
-	default:
-		d.submit(d.request(s))
+	case workload.Write, workload.Delete, workload.Read, workload.Sync, workload.Stabilize, workload.Rollback:
+		d.submit(s)
 	}
 }
 

@@ -47,9 +47,9 @@ func (h *health) worrying() bool { return h.changes.worrying() || h.syncs.worryi
 
 // How the driver insists.
 const (
-	diskAttempts = 256 // a disk's time is virtual, so attempts are counted in its place
-	eagerTries   = 32  // before the first pause
-	longestPause = 50 * time.Millisecond
+	virtualAttempts = 256 // where time is virtual, attempts are counted in its place
+	eagerTries      = 32  // before the first pause
+	longestPause    = 50 * time.Millisecond
 )
 
 // insist asks an idle store for what it has been refusing, until it gets it.
@@ -63,11 +63,10 @@ func (d *driver) insist() {
 	// After an injected error all is excused, and an outage clears the setbacks.
 	unhealthy := func() bool { return d.phase == serving && !d.faulted && h.changes.inARow+h.syncs.inARow > 0 }
 	for attempt, start := 0, time.Now(); unhealthy(); attempt++ {
-		onDisk := d.Semantics.Medium == workload.Disk
 		switch {
-		case onDisk && attempt == diskAttempts:
+		case d.VirtualTime && attempt == virtualAttempts:
 			d.giveUp(fmt.Sprintf("in %d attempts", attempt))
-		case !onDisk && wait.Charge(time.Since(start)):
+		case !d.VirtualTime && wait.Charge(time.Since(start)):
 			d.giveUp(fmt.Sprintf("for %v (--timeout)", wait.Limit))
 		default:
 			start = time.Now()
@@ -85,24 +84,24 @@ func (d *driver) relieve(attempt int, unhealthy func() bool) {
 			return
 		}
 		if d.admit(&s); s.Action != workload.Wait && d.phase == serving {
-			d.submit(d.request(&s))
+			d.submit(&s)
 			d.drain()
 		}
 	}
-	obj := []int{attempt % len(d.objects.all)}
+	obj := []int{attempt % d.Workload.Objects}
 	do(workload.Step{Action: workload.Sync})
 	if d.health.changes.inARow == 0 {
 		return
 	}
-	for obj := range d.objects.all {
-		if len(d.objects.all[obj].synced) > 0 {
+	for obj := range d.Workload.Objects {
+		if d.tracker.allows(workload.Stabilize, obj) {
 			do(workload.Step{Action: workload.Stabilize, Objs: []int{obj}})
 		}
 	}
 	if attempt >= eagerTries {
 		do(workload.Step{Action: workload.Delete, Objs: obj})
 	}
-	do(workload.Step{Action: workload.Write, Objs: obj, Length: d.Workload.SmallWrite(d.Semantics.Medium)})
+	do(workload.Step{Action: workload.Write, Objs: obj, Length: d.Workload.SmallWrite(d.Traits.Data)})
 }
 
 func (d *driver) giveUp(how string) {

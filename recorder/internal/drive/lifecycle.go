@@ -16,17 +16,17 @@ const maxQuiet = 1_000_000
 type phase uint8
 
 const (
-	opening phase = iota
-	reading       // every object is being read whole
+	opening   phase = iota
+	verifying       // what it holds is being read back
 	serving
 	closing
-	closed // cleanly; the restart is yet to be recorded
-	fallen // it gave up after an injected error, and is yet to be started again
-	over   // the run has ended
+	closed  // cleanly; the restart is yet to be recorded
+	stopped // it gave up after an injected error, and is yet to be started again
+	over    // the run has ended
 )
 
 func (d *driver) boot() {
-	d.objects.forget()
+	d.tracker.forget()
 	d.phase, d.faulted, d.health, d.quiet = opening, false, health{}, 0
 	d.machine.Boot()
 }
@@ -57,19 +57,27 @@ func (d *driver) advance() {
 			return
 		case d.phase == closed:
 			d.outage(histories.Restart, workload.Cut{})
-		case d.phase == fallen:
+		case d.phase == stopped:
 			d.outage(histories.Kill, workload.Cut{})
-		case d.phase != reading:
+		case d.phase != verifying:
 			return
-		case d.unread < len(d.objects.all) && d.log.inFlight() < d.Workload.MaxInflight:
-			d.unread++
-			d.submit(&Request{Event: histories.Event{Op: histories.Read, Obj: uint64(d.unread - 1)}})
+		case d.log.inFlight() < d.Workload.MaxInflight && d.verifyNext():
 		case d.log.inFlight() == 0:
 			d.phase, d.longest, d.recovery = serving, max(d.longest, d.recovery), 0
 		default:
 			return
 		}
 	}
+}
+
+// verifyNext begins the next step of the verification, if there is one.
+func (d *driver) verifyNext() bool {
+	s, more := d.Verifier(d.verified)
+	if more {
+		d.verified++
+		d.submit(&s)
+	}
+	return more
 }
 
 // await runs events until done holds, or records that the store is stuck.
@@ -86,7 +94,7 @@ func (d *driver) await(done func() bool) {
 	}
 }
 
-// settle waits until the store has recovered and every object has been read.
+// settle waits until the store has recovered and been verified.
 func (d *driver) settle() {
 	if d.phase != serving {
 		d.await(func() bool { return d.phase == serving })
@@ -97,12 +105,12 @@ func (d *driver) drain() {
 	d.await(func() bool { return d.phase == serving && d.log.inFlight() == 0 })
 }
 
-// readBack lets everything finish, and reads every object whole.
+// readBack lets everything finish, and verifies the store.
 func (d *driver) readBack() {
 	d.drain()
 	d.insist()
 	if d.phase == serving {
-		d.phase, d.unread = reading, 0
+		d.phase, d.verified = verifying, 0
 		d.settle()
 	}
 }
@@ -128,7 +136,7 @@ func (d *driver) describe(losses []Loss) string {
 	limit := 4
 	if d.Script != nil {
 		limit = 64
-	} else if d.Semantics.Medium == workload.Filesystem { // its run may not come again
+	} else if !d.VirtualTime { // its run may not come again
 		limit = 8
 	}
 	var list []string

@@ -4,7 +4,6 @@ import (
 	"fmt"
 
 	"github.com/powercut/powercut/histories"
-	"github.com/powercut/powercut/recorder/internal/workload"
 )
 
 func (d *driver) record(e *histories.Event) {
@@ -13,11 +12,11 @@ func (d *driver) record(e *histories.Event) {
 }
 
 // down reports whether the store has aborted. Nothing it says afterwards counts.
-func (d *driver) down() bool { return d.phase >= fallen }
+func (d *driver) down() bool { return d.phase >= stopped }
 
 func (d *driver) Opened() {
 	if d.phase == opening {
-		d.phase, d.unread, d.quiet = reading, 0, 0
+		d.phase, d.verified, d.quiet = verifying, 0, 0
 	}
 }
 
@@ -37,7 +36,7 @@ func (d *driver) Complete(r *Request, a Answer) {
 		e.Data, e.Version, e.Bitmap = d.runs, a.Version, a.Bitmap
 	}
 	d.record(&e)
-	d.objects.completed(r, &e)
+	d.tracker.completed(r, &e)
 	d.health.note(r.Op, a.Status)
 	d.quiet = 0
 }
@@ -58,13 +57,13 @@ func (d *driver) Abort(reason histories.AbortReason, detail string) {
 	d.record(&histories.Event{Type: histories.Abort, Reason: reason, Detail: detail})
 	d.phase = over
 	if d.faulted && (reason == histories.Died || reason == histories.NoStart) {
-		d.phase = fallen
+		d.phase = stopped
 	}
 }
 
 func (d *driver) Faltered() {
 	if !d.down() {
-		d.phase = fallen
+		d.phase = stopped
 	}
 }
 
@@ -73,9 +72,9 @@ func (d *driver) Stalled(how, state string) {
 	switch {
 	case d.phase == opening:
 		reason, what = histories.NoStart, "the store did not start"
-	case d.phase == reading:
+	case d.phase == verifying:
 		what = "the reads of whole objects did not complete"
-	case d.phase == closing && d.Semantics.Medium == workload.Disk:
+	case d.phase == closing && d.VirtualTime:
 		reason, what = histories.NotIdle, "the disk did not go idle before a clean restart"
 	case d.phase == closing:
 		what = "the store did not close"

@@ -15,9 +15,13 @@ import (
 
 // Plan is one run.
 type Plan struct {
-	Seed      uint64
-	Workload  workload.Workload
-	Semantics workload.Semantics
+	Seed     uint64
+	Workload workload.Workload
+	Traits   workload.Traits
+	Promises
+	// VirtualTime says that the store runs on the driver's goroutine, and has no timers.
+	VirtualTime bool
+	Verifier    Verifier
 	// Script, if not nil, is run in the place of generated steps.
 	Script []workload.Step
 	// Capture, if set, gets each step as it becomes known. The last word on each
@@ -25,8 +29,28 @@ type Plan struct {
 	Capture func(Captured)
 	// NewMachine sets the store's device up.
 	NewMachine func(Observer, workload.Dice) Machine
-	// Patience is how long the store may refuse to work or, on a disk, keep control.
+	// Patience is how long the store may refuse to work or, in virtual time, keep control.
 	Patience patience.Wait
+}
+
+// Promises is what the driver must know of a store to ask it only for what a correct one grants.
+type Promises struct {
+	Commit    histories.Commit
+	Writes    histories.WriteStyle
+	Versioned bool
+}
+
+// Verifier is the phase that follows each open, and comes before a clean close and the
+// end. It returns its i-th operation, if it has that many.
+type Verifier func(i int) (s workload.Step, more bool)
+
+// ReadAll returns the verifier that reads each of that many objects whole.
+func ReadAll(objects int) Verifier {
+	obj := make([]int, 1)
+	return func(i int) (workload.Step, bool) {
+		obj[0] = i
+		return workload.Step{Action: workload.Read, Objs: obj}, i < objects
+	}
 }
 
 // Captured is a step as it ran.
@@ -46,10 +70,7 @@ const cleanupGrace = 5 * time.Second
 // After an abort, the store's goroutines may still be running.
 func Run(ctx context.Context, plan Plan, sink Sink) (deviceCalls uint64, err error) {
 	d := &driver{Plan: plan, log: &log{sink: sink}, dice: workload.NewDice(plan.Seed)}
-	d.objects = objects{Semantics: plan.Semantics, perObject: plan.Workload.PerObject, all: make([]object, plan.Workload.Objects)}
-	if bits := plan.Workload.VersionBits; bits > 2 {
-		d.objects.baseVersion = 1<<bits - 4
-	}
+	d.tracker = newTracker(&d.Plan)
 	d.machine = plan.NewMachine(d, d.dice)
 
 	var calls uint64
@@ -62,10 +83,10 @@ func Run(ctx context.Context, plan Plan, sink Sink) (deviceCalls uint64, err err
 		d.run()
 	}()
 
-	// A block store runs on the driver's goroutine, so only a watchdog can tell that it spins.
+	// Only a watchdog can tell that a store spins on the driver's goroutine.
 	var ticks <-chan time.Time
 	spin := plan.Patience
-	if plan.Semantics.Medium == workload.Disk {
+	if plan.VirtualTime {
 		ticker := time.NewTicker(spin.Slice())
 		defer ticker.Stop()
 		ticks = ticker.C

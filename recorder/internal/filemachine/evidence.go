@@ -9,6 +9,7 @@ import (
 
 	"github.com/powercut/powercut/fakedev/faultfs"
 	"github.com/powercut/powercut/histories"
+	"github.com/powercut/powercut/recorder/internal/volume"
 )
 
 // keptCalls is how many calls of a life are kept from its beginning, and how
@@ -40,9 +41,9 @@ type Evidence struct {
 }
 
 type record struct {
-	outages int         // before it
-	files   *faultfs.FS // as the life found them, or nil once dropped; the copy shares their memory
-	written int64       // bytes, with some for each call
+	outages int           // before it
+	files   volume.Volume // as the life found them, or nil once dropped; the copy shares their memory
+	written int64         // bytes, with some for each call
 	calls   []noted
 	skipped int // calls left out after the first keptCalls
 	outage  histories.OutageKind
@@ -55,8 +56,7 @@ func (r *record) bytes() int64 {
 	const overhead, callBytes = 16 << 10, 128
 	bytes := overhead + callBytes*int64(len(r.calls))
 	if r.files != nil {
-		used, _ := r.files.Usage()
-		bytes += min(used, r.written)
+		bytes += min(r.files.Size(), r.written)
 	}
 	return bytes
 }
@@ -66,7 +66,7 @@ type noted struct {
 	fault faultfs.Fault
 }
 
-func (e *Evidence) begin(fsys *faultfs.FS) {
+func (e *Evidence) begin(v volume.Volume) {
 	if e == nil {
 		return
 	}
@@ -77,7 +77,7 @@ func (e *Evidence) begin(fsys *faultfs.FS) {
 	if e.bytes > evidenceBytes {
 		e.thin()
 	}
-	e.lives = append(e.lives, &record{outages: outages, files: fsys.Kill()})
+	e.lives = append(e.lives, &record{outages: outages, files: v.Kill()})
 }
 
 // thin keeps only what a later failure could need.

@@ -1,28 +1,27 @@
 package filemachine
 
 import (
-	"github.com/powercut/powercut/fakedev/faultfs"
-	"github.com/powercut/powercut/recorder/internal/protocol"
+	"github.com/powercut/powercut/fakedev/vfs"
+	"github.com/powercut/powercut/recorder/internal/volume"
 	"github.com/powercut/powercut/recorder/kv"
 )
 
 // Host runs a key-value store, in this process or in another.
 type Host interface {
-	// Start prepares an instance of the store on a filesystem. Its error is the
+	// Start prepares an instance of the store on a volume. Its error is the
 	// host's own. afterFault says that the last instance met an injected error.
-	Start(fsys *faultfs.FS, afterFault bool) (Instance, error)
+	Start(v volume.Volume, afterFault bool) (Instance, error)
 	// Killable reports whether Instance.Kill really stops an instance. If not, it
-	// runs down on the old filesystem while its successor gets a copy.
+	// runs down on the old volume while its successor gets a copy.
 	Killable() bool
 	Close() error
 }
 
-// Instance is one life of a store. Open, Do and Close block, and an error from
-// one of them means that the store is dead.
+// Instance is a store from one open to the next outage.
 type Instance interface {
-	Open() error
-	Do(protocol.Request) (protocol.Reply, error)
-	Close() error
+	// Open blocks until the store is ready. The store is dead after an error from Open
+	// or Close, or a [protocol.Gone] from another method.
+	Open() (kv.Store, error)
 	// Kill stops the instance without warning, and does not wait. It returns an
 	// error if the instance had already died.
 	Kill() error
@@ -34,9 +33,7 @@ type Instance interface {
 type InProcess kv.Opener
 
 // Start returns an instance that is yet to be opened.
-func (h InProcess) Start(fsys *faultfs.FS, _ bool) (Instance, error) {
-	return &local{open: kv.Opener(h), fsys: fsys}, nil
-}
+func (h InProcess) Start(v volume.Volume, _ bool) (Instance, error) { return local{h, v.FS()}, nil }
 
 // Killable is false: Go cannot stop a goroutine.
 func (InProcess) Killable() bool { return false }
@@ -45,20 +42,10 @@ func (InProcess) Killable() bool { return false }
 func (InProcess) Close() error { return nil }
 
 type local struct {
-	open  kv.Opener
-	fsys  *faultfs.FS
-	store kv.Store
+	open InProcess
+	fsys vfs.FS
 }
 
-func (l *local) Open() (err error) {
-	l.store, err = l.open(l.fsys)
-	return err
-}
-
-func (l *local) Do(r protocol.Request) (protocol.Reply, error) {
-	return protocol.Apply(l.store, r), nil
-}
-
-func (l *local) Close() error   { return l.store.Close() }
-func (l *local) Kill() error    { return nil }
-func (l *local) Output() string { return "" }
+func (l local) Open() (kv.Store, error) { return l.open(l.fsys) }
+func (local) Kill() error               { return nil }
+func (local) Output() string            { return "" }

@@ -8,12 +8,14 @@ import (
 
 	"github.com/powercut/powercut/fakedev/faultfs"
 	"github.com/powercut/powercut/recorder/internal/stack"
+	"github.com/powercut/powercut/recorder/kv"
 )
 
 // incarnation is one instance of the store, from its open to an outage. It is the
 // filesystem's hook, and so stands between the store's goroutines and the machine.
 type incarnation struct {
 	Instance
+	store kv.Store // once it has opened
 	// news carries work for the machine's goroutine. Nothing is sent once over is closed.
 	news chan func()
 	over chan struct{}
@@ -40,7 +42,7 @@ func newIncarnation(instance Instance, hold func(heldCall)) *incarnation {
 	return &incarnation{Instance: instance, news: make(chan func(), 64), over: make(chan struct{}), hold: hold, goroutines: runtime.NumGoroutine()}
 }
 
-// tell has the machine run f, unless this life ends first.
+// tell has the machine run f, unless this incarnation ends first.
 func (l *incarnation) tell(f func()) {
 	select {
 	case l.news <- f:
@@ -112,7 +114,7 @@ func (l *incarnation) runDown(grace time.Duration) bool {
 		l.running.Wait()
 		if l.closable.Load() {
 			// The outage has happened, so what the store does now is no finding.
-			stack.Guard(func() { _ = l.Close() }, func(string) {})
+			stack.Guard(func() { _ = l.store.Close() }, func(string) {})
 		}
 	}()
 	select {
@@ -123,11 +125,11 @@ func (l *incarnation) runDown(grace time.Duration) bool {
 	}
 }
 
-// outwait is for an instance in this process that met an injected error. It may
+// awaitGoroutines is for an instance in this process that met an injected error. It may
 // have left goroutines behind that are about to panic over that error, and they
 // must do so before the outage, while the error still excuses it. It waits until
 // they have gone or are quiet, and reports whether they have gone.
-func (l *incarnation) outwait(grace time.Duration) bool {
+func (l *incarnation) awaitGoroutines(grace time.Duration) bool {
 	const pause, quietPauses = time.Millisecond, 20
 	runtime.Gosched()
 	for quiet, deadline := 0, time.Now().Add(grace); runtime.NumGoroutine() > l.goroutines; quiet++ {

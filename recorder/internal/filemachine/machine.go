@@ -7,7 +7,6 @@
 package filemachine
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,7 +21,9 @@ import (
 	"github.com/powercut/powercut/recorder/internal/patience"
 	"github.com/powercut/powercut/recorder/internal/protocol"
 	"github.com/powercut/powercut/recorder/internal/stack"
+	"github.com/powercut/powercut/recorder/internal/volume"
 	"github.com/powercut/powercut/recorder/internal/workload"
+	"github.com/powercut/powercut/recorder/kv"
 )
 
 // runDownGrace is how long an instance that an outage has left behind may take
@@ -35,11 +36,8 @@ const slowFailure = 500 * time.Millisecond
 
 // Config describes a store and its filesystem.
 type Config struct {
-	Host    Host
-	Profile faultfs.Profile
-	Lying   bool
-	// Files, if set, is the filesystem to begin with, in the place of an empty one.
-	Files *faultfs.FS
+	Host   Host
+	Volume volume.Volume // to begin with
 	// Keys has each object's key.
 	Keys []string
 	// Patience is how long the store may owe an answer.
@@ -56,7 +54,7 @@ type Machine struct {
 	ctx      context.Context
 	observer drive.Observer
 	dice     workload.Dice
-	fsys     *faultfs.FS
+	volume   volume.Volume
 	current  *incarnation // nil between an outage and the next boot
 
 	held []heldCall
@@ -67,7 +65,7 @@ type Machine struct {
 	slow   bool
 	armed  workload.Faults
 	spared int // reads that go through before an armed one fails
-	// faulted is set if the last life to end met an injected error.
+	// faulted is set if the last incarnation met an injected error.
 	faulted bool
 	calls   uint64
 	leaked  bool
@@ -75,15 +73,11 @@ type Machine struct {
 
 // New returns a machine that is yet to boot.
 func New(ctx context.Context, cfg Config, observer drive.Observer, dice workload.Dice) *Machine {
-	options := []faultfs.Option{faultfs.WithProfile(cfg.Profile), faultfs.WithoutCallLog()}
-	if cfg.Lying {
-		options = append(options, faultfs.WithLyingSync())
-	}
-	return &Machine{cfg: cfg, ctx: ctx, observer: observer, dice: dice, fsys: cmp.Or(cfg.Files, faultfs.New(options...)), wait: cfg.Patience}
+	return &Machine{cfg: cfg, ctx: ctx, observer: observer, dice: dice, volume: cfg.Volume, wait: cfg.Patience}
 }
 
-// Files returns a copy of the filesystem, as a kill would leave it.
-func (m *Machine) Files() *faultfs.FS { return m.fsys.Kill() }
+// Volume returns a copy of the volume, as a kill would leave it.
+func (m *Machine) Volume() volume.Volume { return m.volume.Kill() }
 
 // call enters the store, which then owes an answer.
 func (m *Machine) call(reason histories.AbortReason, doing string, f func(*incarnation) (then func(), err error)) {
@@ -108,54 +102,67 @@ func (m *Machine) abort(reason histories.AbortReason, detail string) {
 
 // Boot opens the store on what the last outage left.
 func (m *Machine) Boot() {
-	instance, err := m.cfg.Host.Start(m.fsys, m.faulted)
+	instance, err := m.cfg.Host.Start(m.volume, m.faulted)
 	if err != nil {
 		m.observer.Broke(err)
 		return
 	}
 	m.current = newIncarnation(instance, func(call heldCall) { m.held = append(m.held, call) })
 	m.arm(m.armed)
-	m.cfg.Evidence.begin(m.fsys)
-	m.fsys.SetHook(m.current)
+	m.cfg.Evidence.begin(m.volume)
+	m.volume.Watch(m.current)
 	m.call(histories.NoStart, "", func(l *incarnation) (func(), error) {
-		err := l.Open()
+		store, err := l.Open()
+		l.store = store
 		l.closable.Store(err == nil)
 		return m.observer.Opened, err
 	})
 }
 
-var protocolOps = map[histories.Op]protocol.Op{
-	histories.Put: protocol.Put, histories.Read: protocol.Get, histories.Delete: protocol.Delete, histories.Sync: protocol.Sync,
-}
-
 // Submit starts an operation on a goroutine of its own.
 func (m *Machine) Submit(r *drive.Request) {
-	request := protocol.Request{ID: r.ID, Op: protocolOps[r.Op], Sync: r.Sync}
-	if r.Op != histories.Sync {
-		request.Key = m.cfg.Keys[r.Obj]
-	}
-	if r.Op == histories.Put {
-		request.Value = make([]byte, r.Length) // never reused: the store may keep it
-		histories.Fill(request.Value, r.Seq, r.Version, r.Obj, 0)
-	}
 	m.call(histories.Died, "", func(l *incarnation) (func(), error) {
-		reply, err := l.Do(request)
+		value, found, err := apply(l.store, &r.Event, m.cfg.Keys[r.Obj])
+		if _, gone := errors.AsType[protocol.Gone](err); gone {
+			return nil, err
+		}
+		answer := drive.Answer{Data: value}
+		answer.Status, answer.Detail = protocol.Outcome(found, err)
 		return func() {
-			m.observer.Complete(r, drive.Answer{Status: reply.Status, Detail: reply.Detail, Data: reply.Value})
-			if l.faulted && reply.Status != histories.OK && reply.Status != histories.NotFound {
+			m.observer.Complete(r, answer)
+			if l.faulted && answer.Status != histories.OK && answer.Status != histories.NotFound {
 				if l.failing += m.wait.Waited(); l.failing >= slowFailure {
 					m.slow = true
 					m.observer.Faltered()
 				}
 			}
-		}, err
+		}, nil
 	})
+}
+
+// apply calls the store's method for an invocation.
+func apply(store kv.Store, e *histories.Event, key string) (value []byte, found bool, err error) {
+	switch e.Op {
+	case histories.Put:
+		value := make([]byte, e.Length) // never reused: the store may keep it
+		histories.Fill(value, e.Seq, e.Version, e.Obj, 0)
+		err = store.Put(key, value, e.Sync)
+	case histories.Read:
+		return store.Get(key)
+	case histories.Delete:
+		err = store.Delete(key, e.Sync)
+	case histories.Sync:
+		err = store.Sync()
+	case histories.Write, histories.Stabilize, histories.Rollback:
+		panic("a key-value store was asked for a " + e.Op.String())
+	}
+	return nil, true, err
 }
 
 // Shutdown closes the store.
 func (m *Machine) Shutdown() {
 	m.current.closable.Store(false)
-	m.call(histories.Died, "a clean close failed: ", func(l *incarnation) (func(), error) { return m.observer.Closed, l.Close() })
+	m.call(histories.Died, "a clean close failed: ", func(l *incarnation) (func(), error) { return m.observer.Closed, l.store.Close() })
 }
 
 // Step hears what the store has done, and lets one held call go. With nothing to
@@ -302,18 +309,16 @@ func (m *Machine) Heal() { m.arm(0) }
 // down on the old filesystem, where nothing that it does or says can count.
 func (m *Machine) Outage(kind histories.OutageKind, cut workload.Cut) []drive.Loss {
 	m.hear()
-	next := m.fsys
+	next := m.volume
 	var lost []faultfs.Loss
 	switch {
 	case kind == histories.Power:
-		next, lost = m.fsys.CrashReport(faultfs.CrashConfig{
-			UnsyncedPercent: cut.Survival, Sectors: cut.Scatter, Spare: cut.Spare, Seed: m.dice.Uint64(),
-		})
+		next, lost = m.volume.Cut(cut, m.dice.Uint64())
 	case !m.cfg.Host.Killable():
-		next = m.fsys.Kill()
+		next = m.volume.Kill()
 	}
 	m.end()
-	m.fsys = next
+	m.volume = next
 	m.cfg.Evidence.end(kind, lost)
 
 	losses := make([]drive.Loss, len(lost))
@@ -339,7 +344,7 @@ func (m *Machine) end() {
 			}
 		}
 	}
-	if !m.current.runDown(runDownGrace) || m.current.faulted && !m.cfg.Host.Killable() && !m.current.outwait(runDownGrace) {
+	if !m.current.runDown(runDownGrace) || m.current.faulted && !m.cfg.Host.Killable() && !m.current.awaitGoroutines(runDownGrace) {
 		m.leaked = true
 	}
 	m.faulted = m.current.faulted

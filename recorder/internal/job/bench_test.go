@@ -22,7 +22,7 @@ func BenchmarkSeed(b *testing.B) {
 			path := filepath.Join(b.TempDir(), "h.msgpack")
 			for seed := uint64(0); b.Loop(); seed++ {
 				var spec job.Spec
-				spec.Seed, spec.Workload = &seed, workload.Choices{Knobs: map[string]int{"life-time": 0}}.Workload(store.Medium, seed)
+				spec.Seed, spec.Workload = &seed, workload.Choices{Knobs: map[string]int{"life-time": 0}}.Workload(store.Traits, seed)
 				store.Configure(&spec, int(seed)%len(store.Configs))
 				if _, err := (job.Local{Stores: stores}).Run(b.Context(), job.Job{Spec: spec, Path: path}, job.Listener{}); err != nil {
 					b.Fatal(err)

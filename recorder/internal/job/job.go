@@ -11,13 +11,13 @@ import (
 	"slices"
 	"time"
 
-	"github.com/powercut/powercut/fakedev/faultfs"
 	"github.com/powercut/powercut/histories"
 	"github.com/powercut/powercut/recorder/internal/blockmachine"
 	"github.com/powercut/powercut/recorder/internal/drive"
 	"github.com/powercut/powercut/recorder/internal/filemachine"
 	"github.com/powercut/powercut/recorder/internal/patience"
 	"github.com/powercut/powercut/recorder/internal/program"
+	"github.com/powercut/powercut/recorder/internal/volume"
 	"github.com/powercut/powercut/recorder/internal/workload"
 )
 
@@ -122,7 +122,7 @@ func (l Local) Run(ctx context.Context, job Job, listener Listener) (Result, err
 		return Result{}, err
 	}
 	defer out.file.Close()
-	if job.Evidence != "" && store.Medium == workload.Filesystem {
+	if job.Evidence != "" && store.OnVolume() {
 		out.monitor = l.Judge.Monitor(out.header)
 		r.evidence = &filemachine.Evidence{Suspect: out.monitor.Suspect}
 	}
@@ -149,7 +149,7 @@ type run struct {
 
 	// These are for a file store only.
 	evidence *filemachine.Evidence
-	start    *faultfs.FS // nil for an empty filesystem
+	start    volume.Volume // nil for an empty one
 	machine  *filemachine.Machine
 }
 
@@ -157,16 +157,17 @@ func (r *run) drive(ctx context.Context, sink drive.Sink) (deviceCalls uint64, e
 	spec, store := &r.spec, &r.store
 	return drive.Run(ctx, drive.Plan{
 		Seed: *spec.Seed, Workload: spec.Workload, Script: spec.Script, Capture: r.listener.Capture, Patience: r.wait,
-		Semantics: workload.Semantics{Medium: store.Medium, Commit: spec.Commit, Writes: spec.Writes, Versioned: store.versioned},
+		Traits: store.Traits, Promises: drive.Promises{Commit: spec.Commit, Writes: spec.Writes, Versioned: store.versioned},
+		VirtualTime: store.openBlock != nil, Verifier: drive.ReadAll(spec.Workload.Objects),
 		NewMachine: func(o drive.Observer, dice workload.Dice) drive.Machine {
-			if store.Medium == workload.Disk {
+			if !store.OnVolume() {
 				return blockmachine.New(blockmachine.Config{
 					Open: store.openBlock, Number: spec.ConfigNumber, NoCache: store.Configs[spec.ConfigNumber].NoCache,
-					Lying: spec.LyingDisk, Workload: &spec.Workload, Trace: r.listener.Trace,
+					Options: spec.Options, Workload: &spec.Workload, Trace: r.listener.Trace,
 				}, o, dice)
 			}
 			r.machine = filemachine.New(ctx, filemachine.Config{
-				Host: r.host(r.store), Profile: spec.Profile, Lying: spec.LyingDisk, Files: r.start,
+				Host: r.host(r.store), Volume: cmp.Or(r.start, volume.New(spec.Options)),
 				Keys: spec.Naming.Keys(spec.Workload.Objects), Patience: r.wait, Trace: r.listener.Trace, Evidence: r.evidence,
 			}, o, dice)
 			return r.machine

@@ -48,7 +48,7 @@ func run(t *testing.T, spec job.Spec, listener job.Listener) []histories.Event {
 
 func specOf(seed uint64, choices workload.Choices) job.Spec {
 	var spec job.Spec
-	spec.Seed, spec.Workload = &seed, choices.Workload(workload.Disk, seed)
+	spec.Seed, spec.Workload = &seed, choices.Workload(workload.Traits{Data: workload.Blocks, Faults: workload.FailAny}, seed)
 	return spec
 }
 

@@ -40,9 +40,9 @@ func (r *run) probe(ctx context.Context) (result Result, err error) {
 	attempt(r.writes(1), 0)
 	outside := false
 	if first := r.machine; first != nil {
-		r.start = first.Files()
+		r.start = first.Volume()
 		attempt(r.writes(2), 0)
-		r.start = first.Files()
+		r.start = first.Volume()
 		outside = attempt(onlyRead, 2)
 		r.start, result.Counts = nil, Counts{} // it may well fail to open on files that are behind its own
 	}
@@ -60,11 +60,9 @@ func (r *run) probe(ctx context.Context) (result Result, err error) {
 // writes returns a script that changes each object that many times, and makes that durable.
 // One object gets a small value and the other a large one, which a store may keep apart.
 func (r *run) writes(times int) (script []workload.Step) {
-	w, medium := &r.spec.Workload, r.store.Medium
-	lengths := []int{w.SmallWrite(medium), w.ObjectSize}
-	if medium == workload.Filesystem {
-		lengths[1] = w.ValueSize / w.ValueUnit * w.ValueUnit
-	}
+	w := &r.spec.Workload
+	unit, largest := r.store.Data.Lengths(w)
+	lengths := []int{w.SmallWrite(r.store.Data), largest / unit * unit}
 	await := workload.Step{Action: workload.Await}
 	for obj, length := range lengths[:w.Objects] {
 		write := workload.Step{Action: workload.Write, Objs: []int{obj}, Length: length}

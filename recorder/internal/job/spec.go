@@ -7,8 +7,8 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/powercut/powercut/fakedev/faultfs"
 	"github.com/powercut/powercut/histories"
+	"github.com/powercut/powercut/recorder/internal/volume"
 	"github.com/powercut/powercut/recorder/internal/workload"
 )
 
@@ -24,12 +24,11 @@ type Spec struct {
 // Setup is the part of a [Spec] that goes in the header's run.
 type Setup struct {
 	histories.Origin
-	ConfigNumber int               `json:"config_number,omitzero"`
-	Exec         string            `json:"exec,omitempty"`
-	Profile      faultfs.Profile   `json:"fs,omitzero"`
-	LyingDisk    bool              `json:"lying_disk,omitzero"`
-	Swarm        bool              `json:"swarm,omitzero"` // says where Workload came from
-	Workload     workload.Workload `json:"workload"`
+	ConfigNumber int    `json:"config_number,omitzero"`
+	Exec         string `json:"exec,omitempty"`
+	volume.Options
+	Swarm    bool              `json:"swarm,omitzero"` // says where Workload came from
+	Workload workload.Workload `json:"workload"`
 	// Script, if not nil, replaces the steps that the seed would draw.
 	Script []workload.Step `json:"script,omitzero"`
 }

@@ -17,8 +17,8 @@ import (
 // Store is a [recorder.Target] of any kind, with its defaults filled in. Exactly
 // one of Exec, openFiles and openBlock is set.
 type Store struct {
-	Name    string
-	Medium  workload.Medium
+	Name string
+	workload.Traits
 	Configs []block.Config // at least one
 	Floors  histories.Floors
 	Exec    string
@@ -32,7 +32,7 @@ type Store struct {
 
 // NewStore checks a target and fills in its defaults.
 func NewStore(target recorder.Target) (Store, error) {
-	s := Store{Medium: workload.Filesystem}
+	s := Store{Traits: workload.Traits{Data: workload.Keys, Faults: workload.FailAny | workload.DiskFull}}
 	switch t := target.(type) {
 	case recorder.Files:
 		s.EmptyValues = t.EmptyValues
@@ -45,7 +45,7 @@ func NewStore(target recorder.Target) (Store, error) {
 		}
 	case recorder.Block:
 		s.Name, s.Floors, s.openBlock, s.Configs = t.Name, t.Floors, t.Open, slices.Clone(t.Configs)
-		s.Medium, s.versioned = workload.Disk, t.Versioned
+		s.Traits, s.versioned = workload.Traits{Data: workload.Blocks, Faults: workload.FailAny}, t.Versioned
 		if len(s.Configs) == 0 {
 			s.Configs = make([]block.Config, 1)
 		}
@@ -65,6 +65,13 @@ func NewStore(target recorder.Target) (Store, error) {
 	}
 	return s, nil
 }
+
+// OnVolume reports whether the store's device is a filesystem, and not a disk.
+func (s Store) OnVolume() bool { return s.openBlock == nil }
+
+// Repeatable reports whether a seed fixes every event of a run. It does not fix how
+// goroutines or threads are scheduled.
+func (s Store) Repeatable() bool { return s.openBlock != nil }
 
 // Stores are the stores that a record binary was built with.
 type Stores []Store
@@ -115,11 +122,11 @@ func (ss Stores) For(spec Spec) (s Store, err error) {
 	if err := s.CheckConfig(spec.ConfigNumber); err != nil {
 		return Store{}, err
 	}
-	if err := spec.Workload.Validate(s.Medium); err != nil {
+	if err := spec.Workload.Validate(s.Traits); err != nil {
 		return Store{}, err
 	}
 	for i := range spec.Script {
-		if err := spec.Script[i].Validate(&spec.Workload, s.Medium); err != nil {
+		if err := spec.Script[i].Validate(&spec.Workload, s.Data); err != nil {
 			return Store{}, fmt.Errorf("step %d of the script: %w", i+1, err)
 		}
 	}
@@ -139,7 +146,7 @@ func (s Store) Configure(spec *Spec, number int) {
 	c := s.Configs[number]
 	spec.Store, spec.Exec, spec.ConfigNumber, spec.Commit, spec.Writes = s.Name, s.Exec, number, c.Commit, c.Writes
 	switch {
-	case s.Medium == workload.Filesystem:
+	case s.OnVolume():
 		spec.Config = fmt.Sprintf("%v, commit %v", spec.Profile, c.Commit)
 	case c.Name != "":
 		spec.Config = fmt.Sprintf("%d: %s", number, c.Name)

@@ -8,18 +8,17 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/powercut/powercut/fakedev/faultfs"
-	"github.com/powercut/powercut/fakedev/fusefs"
 	"github.com/powercut/powercut/recorder/internal/filemachine"
 	"github.com/powercut/powercut/recorder/internal/protocol"
 	"github.com/powercut/powercut/recorder/internal/supervisor"
+	"github.com/powercut/powercut/recorder/internal/volume"
 )
 
 // Host is a [filemachine.Host] that runs a shell command.
 type Host struct {
 	command, dir string
-	mounted      *faultfs.FS
-	server       *fusefs.Server
+	mounted      volume.Volume
+	detach       func() error
 	supervisor   *supervisor.Supervisor
 	last         *process
 }
@@ -33,41 +32,41 @@ func NewHost(command, scratch string) *Host {
 	return &Host{command: command, dir: MountPoint(scratch)}
 }
 
-// Start waits until the last instance has gone, and mounts fsys unless it is
+// Start waits until the last instance has gone, and mounts the volume unless it is
 // mounted already.
 //
-// A power cut gives a new filesystem, and the new mount has none of the pages
+// A power cut gives a new volume, and the new mount has none of the pages
 // that the kernel cached for the old. A kill gives the same one, whose mount and
 // page cache stay, except after a fault: the kernel keeps the bytes of a failed write
 // as a clean page, which the next instance would take for the file's own.
-func (h *Host) Start(fsys *faultfs.FS, afterFault bool) (_ filemachine.Instance, err error) {
+func (h *Host) Start(v volume.Volume, afterFault bool) (_ filemachine.Instance, err error) {
 	if h.supervisor == nil {
 		if h.supervisor, err = supervisor.New(protocol.DirVariable + "=" + h.dir); err != nil {
 			return nil, err
 		}
 	}
-	if h.mounted == fsys && !afterFault {
+	if h.mounted == v && !afterFault {
 		if err := h.last.reaped(); err != nil {
 			return nil, err
 		}
-	} else if err := h.remount(fsys); err != nil {
+	} else if err := h.remount(v); err != nil {
 		return nil, err
 	}
 	h.last = newProcess(h.supervisor, h.command, h.dir)
 	return h.last, nil
 }
 
-func (h *Host) remount(fsys *faultfs.FS) (err error) {
+func (h *Host) remount(v volume.Volume) (err error) {
 	if err := h.unmount(); err != nil {
 		return err
 	}
 	if err := os.MkdirAll(h.dir, 0o700); err != nil {
 		return err
 	}
-	if h.server, err = fusefs.Mount(fsys, h.dir); err != nil {
+	if h.detach, err = v.Mount(h.dir); err != nil {
 		return fmt.Errorf("mounting the fault filesystem: %w", err)
 	}
-	h.mounted = fsys
+	h.mounted = v
 	return nil
 }
 
@@ -88,7 +87,7 @@ func (h *Host) unmount() error {
 	}
 	lingering := h.last.reaped()
 	h.mounted = nil
-	if err := h.server.Unmount(); err != nil {
+	if err := h.detach(); err != nil {
 		return fmt.Errorf("unmounting %s: %w", h.dir, err)
 	}
 	return lingering

@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/powercut/powercut/fakedev/faultfs"
@@ -12,6 +12,8 @@ import (
 	"github.com/powercut/powercut/histories"
 	"github.com/powercut/powercut/recorder/internal/filemachine"
 	"github.com/powercut/powercut/recorder/internal/protocol"
+	"github.com/powercut/powercut/recorder/internal/volume"
+	"github.com/powercut/powercut/recorder/kv"
 )
 
 // Probe runs a program once, on an empty filesystem and with no outage, and says
@@ -20,8 +22,9 @@ func Probe(ctx context.Context, command, scratch string, timeout time.Duration) 
 	if err := fusefs.Available(); err != nil {
 		return fmt.Errorf("--exec needs FUSE: %w", err)
 	}
-	host, fsys := NewHost(command, scratch), faultfs.New()
-	instance, err := host.Start(fsys, false)
+	host, v, changed := NewHost(command, scratch), volume.New(volume.Options{}), new(changes)
+	v.Watch(changed)
+	instance, err := host.Start(v, false)
 	if err != nil {
 		return err
 	}
@@ -33,11 +36,17 @@ func Probe(ctx context.Context, command, scratch string, timeout time.Duration) 
 		}
 	}()
 	stored, err := converse(ctx, instance, timeout)
-	if err == nil && stored && !slices.ContainsFunc(fsys.Calls(), func(c faultfs.Call) bool { return c.Op.Mutates() }) {
+	if err == nil && stored && !changed.Load() {
 		err = fmt.Errorf("the program acknowledged a synced put and exited, but never touched the mount: it must keep its files in $%s", protocol.DirVariable)
 	}
 	return err
 }
+
+// changes is a hook that notes whether any call has changed or synced something.
+type changes struct{ atomic.Bool }
+
+func (*changes) Before(faultfs.Call) faultfs.Fault { return faultfs.Fault{} }
+func (c *changes) After(call faultfs.Call)         { c.CompareAndSwap(false, call.Op.Mutates()) }
 
 // converse opens the store, puts one value and closes the store.
 func converse(ctx context.Context, instance filemachine.Instance, timeout time.Duration) (stored bool, err error) {
@@ -57,23 +66,24 @@ func converse(ctx context.Context, instance filemachine.Instance, timeout time.D
 			return context.Cause(ctx)
 		}
 	}
-	if err := within(`did not print {"ready":true}`, instance.Open); errors.Is(err, errEnded) {
+	var store kv.Store
+	open := func() (err error) {
+		store, err = instance.Open()
+		return err
+	}
+	if err := within(`did not print {"ready":true}`, open); errors.Is(err, errEnded) {
 		return false, fmt.Errorf(`the program did not start, and never printed {"ready":true}: %w`, err)
 	} else if err != nil {
 		return false, fmt.Errorf("the program did not start: %w", err)
 	}
-	var reply protocol.Reply
-	put := protocol.Request{ID: 1, Op: protocol.Put, Key: "k0", Value: make([]byte, histories.RecordSize), Sync: true}
-	histories.Fill(put.Value, 1, 0, 0, 0)
-	err = within("did not answer its first request", func() (err error) {
-		reply, err = instance.Do(put)
-		return err
-	})
-	if err == nil {
-		err = within("did not exit at the end of its input", instance.Close)
+	value := make([]byte, histories.RecordSize)
+	histories.Fill(value, 1, 0, 0, 0)
+	err = within("did not answer its first request", func() error { return store.Put("k0", value, true) })
+	if _, failed := errors.AsType[protocol.Failure](err); err == nil || failed {
+		stored, err = !failed, within("did not exit at the end of its input", store.Close)
 	}
 	if errors.Is(err, errEnded) {
 		return false, nil // a store that dies is a finding, for the sweep to record
 	}
-	return err == nil && reply.Status == histories.OK, err
+	return stored, err
 }

@@ -1,7 +1,6 @@
 package program
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -13,6 +12,7 @@ import (
 	"github.com/powercut/powercut/recorder/internal/protocol"
 	"github.com/powercut/powercut/recorder/internal/supervisor"
 	"github.com/powercut/powercut/recorder/internal/tail"
+	"github.com/powercut/powercut/recorder/kv"
 )
 
 // exitGrace is how long a killed program may take to go, on a busy machine too.
@@ -25,40 +25,34 @@ var (
 
 // process is one run of the program, with all the processes that it starts.
 type process struct {
-	supervisor   *supervisor.Supervisor
-	command, dir string
-	stderr       tail.Buffer
-	ready        chan struct{}
-	gone         chan struct{} // closed once they have all exited
-
-	sending sync.Mutex
-	stdin   *os.File
+	*protocol.Client // once it has started
+	supervisor       *supervisor.Supervisor
+	command, dir     string
+	stderr           tail.Buffer
+	gone             chan struct{} // closed once they have all exited
 
 	mu      sync.Mutex
 	tree    *supervisor.Tree // nil until it has started
+	stdin   *os.File
 	closing bool
 	ended   bool
-	waiting map[uint64]chan protocol.Reply
 	fate    error // why it ended; nil after a clean close
 }
 
 func newProcess(s *supervisor.Supervisor, command, dir string) *process {
-	return &process{
-		supervisor: s, command: command, dir: dir,
-		ready: make(chan struct{}), gone: make(chan struct{}), waiting: map[uint64]chan protocol.Reply{},
-	}
+	return &process{supervisor: s, command: command, dir: dir, gone: make(chan struct{})}
 }
 
 // Open starts the program and waits for its greeting.
-func (p *process) Open() error {
+func (p *process) Open() (kv.Store, error) {
 	if err := p.start(); err != nil {
-		return err
+		return nil, err
 	}
 	select {
-	case <-p.ready:
-		return nil
+	case <-p.Ready():
+		return p, nil
 	case <-p.gone:
-		return p.fate
+		return nil, p.fate
 	}
 }
 
@@ -80,7 +74,7 @@ func (p *process) start() (err error) {
 		closeAll(stdin, stdout, stderr)
 		return err
 	}
-	p.tree, p.stdin = tree, stdin
+	p.tree, p.stdin, p.Client = tree, stdin, protocol.NewClient(stdin, p.relative)
 	go p.attend(stdout, stderr)
 	return nil
 }
@@ -95,11 +89,12 @@ func closeAll(pipes ...*os.File) {
 // attend stays with the program until the last of its processes has gone.
 func (p *process) attend(stdout, stderr *os.File) {
 	defer close(p.gone)
+	defer func() { p.End(p.fate) }()
 	defer closeAll(p.stdin, stdout, stderr)
 	silent, quiet := make(chan struct{}), make(chan struct{})
 	go func() {
 		defer close(silent)
-		if err := p.listen(stdout); err != nil {
+		if err := p.Listen(stdout); err != nil {
 			_ = p.stop(err) // an earlier fate stands
 		}
 	}()
@@ -146,7 +141,7 @@ func (p *process) awaitEnd(silent <-chan struct{}) (status supervisor.Status, su
 		return status, false
 	}
 	select {
-	case <-p.ready:
+	case <-p.Ready():
 	default:
 		if p.tree.Status().Success() {
 			await(silent)
@@ -158,52 +153,6 @@ func (p *process) awaitEnd(silent <-chan struct{}) (status supervisor.Status, su
 	}
 	p.mu.Unlock()
 	return p.tree.Status(), await(p.tree.Gone())
-}
-
-// listen hands out the program's answers, until its output ends or goes wrong.
-func (p *process) listen(stdout io.Reader) error {
-	replies := protocol.NewReader(stdout)
-	for greeted := false; ; greeted = true {
-		reply, err := replies.Next()
-		switch {
-		case errors.Is(err, io.EOF):
-			return nil
-		case err != nil:
-			return err
-		case reply.Ready && !greeted:
-			close(p.ready)
-			continue
-		case reply.Ready:
-			return errors.New(`the program printed {"ready":true} twice`)
-		}
-		p.mu.Lock()
-		answer, asked := p.waiting[reply.ID]
-		delete(p.waiting, reply.ID)
-		p.mu.Unlock()
-		if !asked {
-			return fmt.Errorf("the program answered id %d, which was not waiting for an answer", reply.ID)
-		}
-		answer <- reply
-	}
-}
-
-// Do sends a request and waits for its answer.
-func (p *process) Do(request protocol.Request) (protocol.Reply, error) {
-	answer := make(chan protocol.Reply, 1)
-	p.mu.Lock()
-	p.waiting[request.ID] = answer
-	p.mu.Unlock()
-
-	p.sending.Lock()
-	_ = json.NewEncoder(p.stdin).Encode(request) // a program that cannot take it will not answer
-	p.sending.Unlock()
-	select {
-	case reply := <-answer:
-		reply.Detail = p.relative(reply.Detail)
-		return reply, nil
-	case <-p.gone:
-		return protocol.Reply{}, p.fate
-	}
 }
 
 // Close ends the program's input, and waits for it to exit.

@@ -66,13 +66,6 @@ func FuzzReader(f *testing.F) {
 	})
 }
 
-type failing struct {
-	Store
-	err error
-}
-
-func (f failing) Get(string) ([]byte, bool, error) { return nil, false, f.err }
-
 func TestAnErrorIsNeverAnAbsentKey(t *testing.T) {
 	for err, want := range map[error]string{
 		nil: "ENOENT",
@@ -80,8 +73,8 @@ func TestAnErrorIsNeverAnAbsentKey(t *testing.T) {
 		fmt.Errorf("busy: %w", syscall.EAGAIN):                        "EAGAIN",
 		syscall.ENOSPC:                                                "ENOSPC",
 	} {
-		if got := Apply(failing{err: err}, Request{ID: 1, Op: Get}); string(got.Status) != want {
-			t.Errorf("%v gives %s, want %s", err, got.Status, want)
+		if got, _ := Outcome(false, err); string(got) != want {
+			t.Errorf("%v gives %s, want %s", err, got, want)
 		}
 	}
 }

@@ -70,7 +70,7 @@ func (s *shrinker) mutate() job.Spec {
 // cramp asks a block store for less room or patience, so that fewer operations
 // get it to reuse space or to compact.
 func (s *shrinker) cramp(spec job.Spec) job.Spec {
-	if s.Medium != workload.Disk {
+	if spec.Workload.ObjectSize == 0 {
 		return spec
 	}
 	switch w := &spec.Workload; s.rng.IntN(3) {

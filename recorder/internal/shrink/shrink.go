@@ -16,11 +16,12 @@ import (
 
 // Config describes a failure to shrink.
 type Config struct {
-	Spec   job.Spec
-	Medium workload.Medium
-	Want   job.Finding // what the failing run breaks
-	Runner job.Runner
-	Judge  job.Judge
+	Spec job.Spec
+	// Repeatable says that a run always does the same. Otherwise each counts for less.
+	Repeatable bool
+	Want       job.Finding // what the failing run breaks
+	Runner     job.Runner
+	Judge      job.Judge
 	// Final is the name that the result is meant for. Trial runs are hidden beside it.
 	Final   string
 	Timeout time.Duration // for [job.Job]
@@ -87,13 +88,13 @@ func Run(ctx context.Context, cfg Config) (Result, error) {
 	return result, nil
 }
 
-// attempts chooses between a number for a store on the disk, which always does
-// the same, and one for a store on files, which may not.
-func (s *shrinker) attempts(onDisk, onFiles int) int {
-	if s.Medium == workload.Disk {
-		return onDisk
+// attempts chooses between a number for a store that always does the same, and one
+// for a store that may not.
+func (s *shrinker) attempts(repeatable, varying int) int {
+	if s.Repeatable {
+		return repeatable
 	}
-	return onFiles
+	return varying
 }
 
 // start turns the failing run into a script that fails too.
@@ -151,7 +152,7 @@ func (s *shrinker) run(spec job.Spec, listener job.Listener, evidence bool) (tri
 // a shorter script can make a longer run, by failing later.
 func (s *shrinker) keep(spec job.Spec) bool {
 	t, ok := s.run(spec, job.Listener{}, false)
-	if ok && s.Medium == workload.Filesystem {
+	if ok && !s.Repeatable {
 		t.draft.Discard()
 		if t, ok = s.run(spec, job.Listener{}, true); !ok {
 			t, ok = s.run(spec, job.Listener{}, true)

@@ -22,38 +22,38 @@ func (c Choices) fixed(flag string) bool {
 	return set
 }
 
-// Validate checks the choices against a medium's default workload.
-func (c Choices) Validate(m Medium) error {
+// Validate checks the choices against the default workload.
+func (c Choices) Validate(t Traits) error {
 	for _, k := range Knobs {
-		if c.fixed(k.Flag) && !k.appliesTo(m) {
+		if c.fixed(k.Flag) && !k.appliesTo(t.Data) {
 			return fmt.Errorf("--%s does not apply to this store (%s)", k.Flag, k.Defaults())
 		}
 	}
-	w := Default(m)
+	w := t.Data.defaults()
 	c.apply(&w)
-	return w.Validate(m)
+	return w.Validate(t)
 }
 
 // Workload resolves the choices for one seed.
-func (c Choices) Workload(m Medium, seed uint64) Workload {
-	w, rng := Default(m), NewDice(seed).Rand
+func (c Choices) Workload(t Traits, seed uint64) Workload {
+	w, rng := t.Data.defaults(), NewDice(seed).Rand
 	if c.Swarm {
-		drawSwarm(&w, m, rng)
+		drawSwarm(&w, t, rng)
 	} else if c.Expendable && seed%3 == 0 {
 		w.Weights.Fault = 1
 	}
 	c.apply(&w)
-	if enlarge := sizeOf(m, seed, w.Large); enlarge != nil {
+	if enlarge := sizeOf(t.Data, seed, w.Large); enlarge != nil {
 		enlarge(&w, newPicker(rng))
 		c.apply(&w)
 	}
-	w.fit(m, c.fixed)
+	w.fit(t.Data, c.fixed)
 	return w
 }
 
 // Naming returns the keys of a seed's objects.
-func (c Choices) Naming(m Medium, seed uint64) histories.Naming {
-	if m != Filesystem || c.fixed("objects") {
+func (c Choices) Naming(data Data, seed uint64) histories.Naming {
+	if data != Keys || c.fixed("objects") {
 		return 0
 	}
 	return histories.Naming(seed*goldenRatio>>32) | 1

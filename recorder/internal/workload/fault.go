@@ -15,19 +15,19 @@ const (
 	FailSync                     // EIO from an fsync
 	DiskFull                     // ENOSPC after a short write; files only
 
-	failAny = FailRead | FailWrite | FailSync
+	FailAny = FailRead | FailWrite | FailSync // every EIO
 )
 
 var faultNames = []struct {
 	name string
 	set  Faults
-}{{"eio", failAny}, {"read", FailRead}, {"write", FailWrite}, {"fsync", FailSync}, {"enospc", DiskFull}}
+}{{"eio", FailAny}, {"read", FailRead}, {"write", FailWrite}, {"fsync", FailSync}, {"enospc", DiskFull}}
 
-// on lists the single errors of the set that a medium can give.
-func (f Faults) on(m Medium) []Faults {
+// among lists the single errors of the set that are also in possible.
+func (f Faults) among(possible Faults) []Faults {
 	var list []Faults
 	for one := FailRead; one <= DiskFull; one <<= 1 {
-		if (f == 0 || f&one != 0) && (one != DiskFull || m == Filesystem) {
+		if (f == 0 || f&one != 0) && possible&one != 0 {
 			list = append(list, one)
 		}
 	}

@@ -1,33 +1,33 @@
 package workload
 
-import (
-	"cmp"
-	"math/bits"
-	"math/rand/v2"
-)
+import "math/rand/v2"
 
 // Generator draws a run's steps.
 type Generator struct {
+	Traits
 	w       *Workload
-	medium  Medium
 	rng     *rand.Rand
-	weights [Fault + 1]int
+	weights [actions]int
 	total   int
 	left    int // steps; each wait counts as one
 	// aftershock counts down the actions to a power cut; it is 0 when none is due.
 	aftershock int
-	// patience counts down the events of background work to an ambush, likewise.
-	patience int
-	long     longLife
-	paused   int // milliseconds, so far
-	// baiting says that the next step is to be one more operation, and stalked that this
-	// step is that one: a power cut follows its answer.
-	baiting, stalked bool
+	// untilAmbush counts down the events of background work to an ambush, likewise.
+	untilAmbush int
+	long        longLife
+	paused      int // milliseconds, so far
+	// promiseNext says that the next step is one more operation before a power cut, and
+	// cutNext that this step is that one.
+	promiseNext, cutNext bool
 }
 
 // NewGenerator returns the generator of a valid workload.
-func NewGenerator(w *Workload, m Medium, rng *rand.Rand) *Generator {
-	return &Generator{w: w, medium: m, rng: rng, left: w.Steps, weights: w.Weights.byAction(), total: w.Weights.total()}
+func NewGenerator(w *Workload, t Traits, rng *rand.Rand) *Generator {
+	g := &Generator{Traits: t, w: w, rng: rng, left: w.Steps, total: w.Weights.total()}
+	for action := range g.weights {
+		g.weights[action] = w.Weights.of(Action(action))
+	}
+	return g
 }
 
 // Next draws the next step, or reports false at the end of the run.
@@ -35,8 +35,8 @@ func NewGenerator(w *Workload, m Medium, rng *rand.Rand) *Generator {
 // While the store is closing or opening, recovery is the most events that it has
 // taken to do so, and the step may interrupt it. Otherwise recovery is 0.
 func (g *Generator) Next(recovery int) (Step, bool) {
-	if g.patience == 0 && g.ambushes() {
-		g.patience = 1 + g.rng.IntN(2*g.w.Ambush)
+	if g.untilAmbush == 0 && g.ambushes() {
+		g.untilAmbush = 1 + g.rng.IntN(2*g.w.Ambush)
 	}
 	if g.left == 0 {
 		return Step{}, false
@@ -61,8 +61,8 @@ func (g *Generator) Next(recovery int) (Step, bool) {
 		g.pause(&s)
 		return s, true
 	}
-	if g.baiting {
-		g.bait(&s)
+	if g.promiseNext {
+		g.lastPromise(&s)
 		return s, true
 	}
 	for g.left > 0 {
@@ -86,20 +86,20 @@ func (g *Generator) Next(recovery int) (Step, bool) {
 
 func (g *Generator) ambushes() bool { return g.w.Ambush > 0 && g.weights[Crash]+g.weights[Kill] > 0 }
 
-// Lurking reports whether the generator wants to hear of the store's background work.
-func (g *Generator) Lurking() bool { return g.patience > 0 && !g.long.growing() }
+// WatchesBackground reports whether the generator wants to hear of the store's background work.
+func (g *Generator) WatchesBackground() bool { return g.untilAmbush > 0 && !g.long.growing() }
 
 // Background hears of an event of background work, after that many of a step's waits.
 // It may end the waits there, and turn the step into an ambush. It reports whether it did.
 func (g *Generator) Background(s *Step, waits int) bool {
-	if g.patience--; g.patience > 0 {
+	if g.untilAmbush--; g.untilAmbush > 0 {
 		return false
 	}
 	last := Kill
 	if g.w.LongLife > 0 {
 		// What rare work leaves unsynced may show only once a promise rests on it.
 		if g.long, last = (longLife{}), Fault; g.weights[Crash] > 0 && chance(g.rng, 60) {
-			g.baiting, s.Waits = true, waits
+			g.promiseNext, s.Waits = true, waits
 			return true
 		}
 	}
@@ -133,66 +133,19 @@ func (g *Generator) find(action Action, draw int) Action {
 
 // fill gives a step its action, and draws the action's arguments.
 func (g *Generator) fill(s *Step, action Action) {
-	s.Action = action
-	w, onDisk := g.w, g.medium == Disk
-	switch {
-	case action == Write && onDisk && chance(g.rng, w.FullWrite):
-		s.Length = w.ObjectSize
-	case action == Write && onDisk && w.Large > 0 && w.ObjectSize == maxObjectSize && chance(g.rng, 60):
-		// Of so many granules, an even draw would hardly ever be one or two.
-		s.Offset, s.Length = g.granules(min(cmp.Or(w.ValueSize, w.ObjectSize), Granule<<g.rng.IntN(2)))
-	case action == Write && onDisk:
-		s.Offset, s.Length = g.granules(w.ValueSize)
-	case action == Write:
-		s.Length, s.Sync = g.valueLength(), chance(g.rng, w.Synced)
-	case action == Pause:
+	switch s.Action = action; action {
+	case Write, Delete, Read, Sync, Stabilize, Rollback:
+		g.Data.drawArguments(s, g.w, g.rng)
+	case Pause:
 		g.pause(s)
-	case action == Delete && !onDisk:
-		s.Sync = chance(g.rng, w.Synced)
-	case action == Read && onDisk && !chance(g.rng, w.FullRead):
-		s.Offset, s.Length = g.granules(0)
-	case action == Stabilize && chance(g.rng, 25), action == Rollback && chance(g.rng, w.PartialRollback):
-		s.Lag = 1 + g.rng.IntN(2)
-	case action == Crash:
-		s.Cut = Cut{Survival: w.Survival, Scatter: chance(g.rng, w.Scatter)}
-		if w.Survival == DrawnSurvival {
+	case Crash:
+		s.Cut = Cut{Survival: g.w.Survival, Scatter: chance(g.rng, g.w.Scatter)}
+		if g.w.Survival == DrawnSurvival {
 			s.Cut.Survival = []int{0, 50, 50, 90, 100, g.rng.IntN(101)}[g.rng.IntN(6)]
 		}
-	case action == Fault:
-		kinds := w.Faults.on(g.medium)
+	case Fault:
+		kinds := g.w.Faults.among(g.Faults)
 		s.Fault = kinds[g.rng.IntN(len(kinds))]
+	case Wait, Await, Restart, Kill:
 	}
-}
-
-// granules draws a range of an object, of at most limit bytes unless that is 0.
-func (g *Generator) granules(limit int) (offset, length int) {
-	count := g.w.ObjectSize / Granule
-	first := g.rng.IntN(count)
-	room := count - first
-	if limit > 0 {
-		room = min(room, limit/Granule)
-	}
-	return first * Granule, (1 + g.rng.IntN(room)) * Granule
-}
-
-// valueLength draws the length of a value.
-func (g *Generator) valueLength() int {
-	w := g.w
-	if w.EmptyValues && chance(g.rng, 3) {
-		return 0
-	}
-	// Small values share a sector and large ones span several: both are common.
-	units := max(1, w.ValueSize/w.ValueUnit>>(2*g.rng.IntN(4)))
-	length := 1 + g.rng.IntN(units)
-	if w.ValueUnit > 1 {
-		return length * w.ValueUnit
-	}
-	// Where any length may occur, so must those at which encodings and buffers change.
-	switch g.rng.IntN(16) {
-	case 0:
-		length = 1 + g.rng.IntN(2*recordSize)
-	case 1, 2:
-		length = 1<<g.rng.IntN(bits.Len(uint(w.ValueSize))) + g.rng.IntN(3) - 1
-	}
-	return max(1, min(length, w.ValueSize))
 }

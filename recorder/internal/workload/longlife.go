@@ -73,55 +73,55 @@ func (g *Generator) pause(s *Step) {
 	s.Action, s.Millis, s.Stall, s.Wake = Pause, l.pauseMillis, l.stalls, l.wakes
 	l.stallDue, g.paused = false, g.paused+s.Millis
 	// What a store puts off until it is idle, or takes for done by then, is at risk now.
-	g.baiting = !l.stalls && l.pauses == 0 && g.weights[Crash] > 0 && chance(g.rng, 70)
+	g.promiseNext = !l.stalls && l.pauses == 0 && g.weights[Crash] > 0 && chance(g.rng, 70)
 }
 
-// bait draws the one operation between a rare moment and a power cut. Each kind is worth
+// lastPromise draws the one operation between a rare moment and a power cut. Each kind is worth
 // trying there, however rare it is otherwise, and most of all a sync.
-func (g *Generator) bait(s *Step) {
-	g.baiting = false
+func (g *Generator) lastPromise(s *Step) {
+	g.promiseNext = false
 	if action := []Action{Write, Write, Delete, Read, Sync, Sync, Sync, Sync}[g.rng.IntN(8)]; g.weights[action] > 0 {
 		g.fill(s, action)
 	}
-	g.stalked = true
+	g.cutNext = true
 }
 
 func (g *Generator) beginWatch() {
 	if g.long.grow = 0; g.ambushes() {
-		g.patience = 1 + g.rng.IntN(2<<g.rng.IntN(3))
+		g.untilAmbush = 1 + g.rng.IntN(2<<g.rng.IntN(3))
 	} else {
 		g.long = longLife{}
 	}
 }
 
-// Pressing reports whether the step is to wait for room, where it would otherwise be dropped.
-func (g *Generator) Pressing() bool { return g.long.growing() || g.stalked }
+// WaitsForRoom reports whether the step is to wait for room, where it would otherwise be dropped.
+func (g *Generator) WaitsForRoom() bool { return g.long.growing() || g.cutNext }
 
 // Woken says that the store's own work, which is to say a timer, has ended a pause. The
 // outage then comes in that work, or soon after it.
 func (g *Generator) Woken() {
-	if g.baiting = false; chance(g.rng, 25) {
+	if g.promiseNext = false; chance(g.rng, 25) {
 		g.beginWatch()
 	} else if g.long = (longLife{}); g.weights[Crash] > 0 {
 		g.aftershock = 2 + g.rng.IntN(24)
 	}
 }
 
-// Stalks draws whether a power cut is to follow the very answer to the step that has just
-// run. It may where that is a rare one: a bait, or one with a long list.
-func (g *Generator) Stalks(s *Step) bool {
+// CutsAtAnswer draws whether a power cut is to follow the very answer to the step that has just
+// run. It may where that is a rare one: a last promise, or one with a long list.
+func (g *Generator) CutsAtAnswer(s *Step) bool {
 	const longList = 32
 	percent := 10
 	if s.Action == Rollback { // a long one needs several long stabilizes before it
 		percent = 50
 	}
-	stalked := g.stalked
-	g.stalked = false
-	return stalked || len(s.Objs) > longList && g.weights[Crash] > 0 && chance(g.rng, percent)
+	due := g.cutNext
+	g.cutNext = false
+	return due || len(s.Objs) > longList && g.weights[Crash] > 0 && chance(g.rng, percent)
 }
 
-// Pounce makes a step wait for that answer or, once it has come, cut the power.
-func (g *Generator) Pounce(s *Step, answered bool) {
+// AwaitThenCut makes a step wait for that answer or, once it has come, cut the power.
+func (g *Generator) AwaitThenCut(s *Step, answered bool) {
 	if *s = (Step{Dice: s.Dice, Action: Await}); answered {
 		g.fill(s, Crash)
 	}

@@ -4,12 +4,14 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+
+	"github.com/powercut/powercut/histories"
 )
 
 // Action is what a step does once its waits are over.
 type Action uint8
 
-// The actions.
+// The actions. Those from Restart to Kill are outages.
 const (
 	Wait  Action = iota // nothing
 	Await               // wait for one completion
@@ -26,10 +28,35 @@ const (
 	Pause // let real time pass
 )
 
-var actionNames = []string{"wait", "await", "write", "delete", "read", "sync", "stabilize", "rollback", "restart", "crash", "kill", "fault", "pause"}
+const actions = int(Pause) + 1
+
+var actionNames = map[Action]string{
+	Wait: "wait", Await: "await", Write: "write", Delete: "delete", Read: "read", Sync: "sync", Stabilize: "stabilize",
+	Rollback: "rollback", Restart: "restart", Crash: "crash", Kill: "kill", Fault: "fault", Pause: "pause",
+}
 
 // IsOperation reports whether the action submits something to the store.
-func (a Action) IsOperation() bool { return a >= Write && a <= Rollback }
+func (a Action) IsOperation() bool { return a.Op(histories.Write) != 0 }
+
+// Op returns the operation that the action submits, or 0. A kind of data says which its write is.
+func (a Action) Op(write histories.Op) (op histories.Op) {
+	switch a {
+	case Write:
+		op = write
+	case Delete:
+		op = histories.Delete
+	case Read:
+		op = histories.Read
+	case Sync:
+		op = histories.Sync
+	case Stabilize:
+		op = histories.Stabilize
+	case Rollback:
+		op = histories.Rollback
+	case Wait, Await, Restart, Crash, Kill, Fault, Pause:
+	}
+	return op
+}
 
 // IsOutage reports whether the action ends the store's life.
 func (a Action) IsOutage() bool { return a >= Restart && a <= Kill }
@@ -39,12 +66,13 @@ func (a Action) MarshalText() ([]byte, error) { return []byte(actionNames[a]), n
 
 // UnmarshalText reads an action's name.
 func (a *Action) UnmarshalText(text []byte) error {
-	i := slices.Index(actionNames, string(text))
-	if i < 0 {
-		return fmt.Errorf("unknown action %q", text)
+	for action, name := range actionNames {
+		if name == string(text) {
+			*a = action
+			return nil
+		}
 	}
-	*a = Action(i)
-	return nil
+	return fmt.Errorf("unknown action %q", text)
 }
 
 // Step is some waits and then an action. Each step seeds the PRNG afresh, so a
@@ -82,11 +110,8 @@ type Cut struct {
 }
 
 // Validate checks a step that was read from a file.
-func (s *Step) Validate(w *Workload, m Medium) error {
-	unit, size := Granule, w.ObjectSize
-	if m == Filesystem {
-		unit, size = w.ValueUnit, w.ValueSize
-	}
+func (s *Step) Validate(w *Workload, data Data) error {
+	unit, size := data.Lengths(w)
 	switch {
 	case slices.ContainsFunc(s.Objs, func(obj int) bool { return obj < 0 || obj >= w.Objects }):
 		return fmt.Errorf("it names an object beyond the workload's %d", w.Objects)

@@ -3,29 +3,35 @@
 package workload
 
 import (
+	"errors"
 	"fmt"
-
-	"github.com/powercut/powercut/fakedev/device"
-	"github.com/powercut/powercut/histories"
+	"math/rand/v2"
 )
-
-// Granule is the unit of a block store's reads and writes.
-const Granule = device.SectorSize
-
-// recordSize is the length of the shortest value that names its put.
-const recordSize = histories.RecordSize
 
 // DrawnSurvival is the [Workload.Survival] with which each power cut draws its own.
 const DrawnSurvival = -1
 
-// Medium is what a store runs on.
-type Medium uint8
+// Data is a kind of data: [Blocks] or [Keys]. It brings all of a workload that depends on that.
+type Data interface {
+	// Lengths returns the unit of a write's range, and the end of the furthest.
+	Lengths(w *Workload) (unit, largest int)
 
-// The media.
-const (
-	Disk       Medium = iota // objects, written and read in ranges
-	Filesystem               // keys, whose values are replaced whole
-)
+	defaults() Workload
+	validate(w *Workload) error
+	drawSwarm(w *Workload, rng *rand.Rand)
+	// sizes lists the ways in which a seed can be large. One that stands twice is twice as likely.
+	sizes() []size
+	// drawArguments completes a step that has an operation as its action.
+	drawArguments(s *Step, w *Workload, rng *rand.Rand)
+	// meanWrite estimates the bytes of a change, as those are drawn.
+	meanWrite(w *Workload) int
+}
+
+// Traits is what a workload must know of a store and its device.
+type Traits struct {
+	Data   Data
+	Faults Faults // the errors that the device can give
+}
 
 // Workload is every setting that shapes a run. [Knobs] explains each number.
 type Workload struct {
@@ -91,42 +97,46 @@ type Weights struct {
 	Fault     int `json:"fault,omitzero"`
 }
 
-func (p Weights) byAction() [Fault + 1]int {
-	return [...]int{
-		Wait: p.Wait, Write: p.Write, Delete: p.Delete, Read: p.Read, Sync: p.Sync, Stabilize: p.Stabilize,
-		Rollback: p.Rollback, Restart: p.Restart, Crash: p.Crash, Kill: p.Kill, Fault: p.Fault,
+func (p *Weights) of(a Action) (weight int) {
+	switch a {
+	case Wait:
+		weight = p.Wait
+	case Write:
+		weight = p.Write
+	case Delete:
+		weight = p.Delete
+	case Read:
+		weight = p.Read
+	case Sync:
+		weight = p.Sync
+	case Stabilize:
+		weight = p.Stabilize
+	case Rollback:
+		weight = p.Rollback
+	case Restart:
+		weight = p.Restart
+	case Crash:
+		weight = p.Crash
+	case Kill:
+		weight = p.Kill
+	case Fault:
+		weight = p.Fault
+	case Await, Pause: // these are never drawn by weight
 	}
+	return weight
 }
 
-func (p Weights) total() (sum int) {
-	for _, weight := range p.byAction() {
-		sum += weight
+func (p *Weights) total() (sum int) {
+	for action := range Action(actions) {
+		sum += p.of(action)
 	}
 	return sum
 }
 
-// Default is the plain workload of a medium. A disk's is gentle, with one
-// operation an object and whole recoveries; a filesystem's is harsh.
-func Default(m Medium) Workload {
-	if m == Disk {
-		return Workload{
-			Steps: 10000, MaxInflight: 8, PerObject: 1, Objects: 4, ObjectSize: 128 << 10,
-			Weights:  Weights{Wait: 500, Write: 60, Delete: 6, Read: 40, Sync: 30, Stabilize: 50, Rollback: 6, Restart: 1, Crash: 2},
-			FullRead: 25, Survival: 50, MaxEntries: 32, LongLives: 35, Insist: true,
-		}
-	}
-	return Workload{
-		Steps: 2000, MaxInflight: 8, PerObject: 3, Objects: 6, ValueSize: 12 << 10,
-		Weights: Weights{Wait: 500, Write: 80, Delete: 10, Read: 30, Sync: 12, Restart: 1, Crash: 3, Kill: 2},
-		Synced:  30, RecoveryCut: 30, Aftershock: 25, Ambush: 60, Survival: DrawnSurvival, Scatter: 25,
-		ValueUnit: 1, Large: 56, LongLives: 35, Insist: true,
-	}
-}
-
 // Validate says what is wrong with a workload, by the flag that sets it.
-func (w *Workload) Validate(m Medium) error {
+func (w *Workload) Validate(t Traits) error {
 	for _, k := range Knobs {
-		if k.appliesTo(m) {
+		if k.appliesTo(t.Data) {
 			if err := k.Check(*k.field(w)); err != nil {
 				return fmt.Errorf("--%s %d: %w", k.Flag, *k.field(w), err)
 			}
@@ -134,33 +144,16 @@ func (w *Workload) Validate(m Medium) error {
 	}
 	switch {
 	case w.Weights == Weights{}:
-		return fmt.Errorf("every --p-* weight is 0, so no step could do anything")
-	case m == Filesystem && w.ValueSize < w.ValueUnit:
-		return fmt.Errorf("--value-size must be at least %d", w.ValueUnit)
-	case m == Disk && w.EmptyValues:
-		return fmt.Errorf("--empty-values does not apply to a block store")
-	case m == Disk && w.ValueSize%Granule != 0:
-		return fmt.Errorf("--value-size %d: on a disk it must be a multiple of %d", w.ValueSize, Granule)
-	case w.Weights.Fault > 0 && len(w.Faults.on(m)) == 0:
-		return fmt.Errorf("--faults %v: a disk has no such error", w.Faults)
+		return errors.New("every --p-* weight is 0, so no step could do anything")
+	case w.Weights.Fault > 0 && len(w.Faults.among(t.Faults)) == 0:
+		return fmt.Errorf("--faults %v: the device has no such error", w.Faults)
 	}
-	return nil
+	return t.Data.validate(w)
 }
 
 // SmallWrite returns the length of a small write that the workload could draw. If it can,
 // that names its change.
-func (w *Workload) SmallWrite(m Medium) int {
-	if m == Disk {
-		return Granule
-	}
-	return min(recordSize+w.ValueUnit-1, w.ValueSize) / w.ValueUnit * w.ValueUnit
-}
-
-// Semantics is what the workload must know of a store to ask it only for what
-// a correct store grants.
-type Semantics struct {
-	Medium    Medium
-	Commit    histories.Commit
-	Writes    histories.WriteStyle
-	Versioned bool
+func (w *Workload) SmallWrite(data Data) int {
+	unit, largest := data.Lengths(w)
+	return min(recordSize+unit-1, largest) / unit * unit
 }

@@ -7,8 +7,10 @@ import (
 	"testing"
 )
 
+var onDisk, onFiles = Traits{Blocks, FailAny}, Traits{Keys, FailAny | DiskFull}
+
 // steps draws a whole run of a store that recovers at once.
-func steps(w *Workload, m Medium, seed uint64) []Step {
+func steps(w *Workload, m Traits, seed uint64) []Step {
 	var all []Step
 	g := NewGenerator(w, m, NewDice(seed).Rand)
 	for recovery := 10; ; {
@@ -23,11 +25,11 @@ func steps(w *Workload, m Medium, seed uint64) []Step {
 }
 
 func TestDefaultStepsFollowTheWeights(t *testing.T) {
-	w := Default(Disk)
+	w := Blocks.defaults()
 	w.Steps = 696_000 // a thousand times the sum of the weights
 	got := map[Action]int{}
 	wholeReads := 0
-	for _, s := range steps(&w, Disk, 1) {
+	for _, s := range steps(&w, onDisk, 1) {
 		got[Wait] += s.Waits
 		if s.Action != Wait {
 			got[s.Action]++
@@ -51,7 +53,7 @@ func TestDefaultStepsFollowTheWeights(t *testing.T) {
 }
 
 func TestEverySwarmDrawIsValidAndSurvivesAHeader(t *testing.T) {
-	for _, m := range []Medium{Disk, Filesystem} {
+	for _, m := range []Traits{onDisk, onFiles} {
 		for seed := range uint64(300) {
 			w := Choices{Swarm: true, Knobs: map[string]int{"steps": 300}}.Workload(m, seed)
 			if err := w.Validate(m); err != nil {
@@ -63,7 +65,7 @@ func TestEverySwarmDrawIsValidAndSurvivesAHeader(t *testing.T) {
 			}
 			written, read := header{w, steps(&w, m, seed)}, header{}
 			for _, s := range written.Script {
-				if err := s.Validate(&w, m); err != nil {
+				if err := s.Validate(&w, m.Data); err != nil {
 					t.Fatalf("seed %d: %+v: %v", seed, s, err)
 				}
 			}
@@ -78,15 +80,15 @@ func TestEverySwarmDrawIsValidAndSurvivesAHeader(t *testing.T) {
 func TestChoicesOutrankTheSwarm(t *testing.T) {
 	choices := Choices{Swarm: true, Knobs: map[string]int{"p-crash": 0, "p-kill": 0, "objects": 7}}
 	for seed := range uint64(50) {
-		w := choices.Workload(Disk, seed)
+		w := choices.Workload(onDisk, seed)
 		if w.Objects != 7 {
 			t.Fatalf("seed %d has %d objects", seed, w.Objects)
 		}
-		g := NewGenerator(&w, Disk, NewDice(seed).Rand)
-		if g.Next(0); g.Lurking() {
+		g := NewGenerator(&w, onDisk, NewDice(seed).Rand)
+		if g.Next(0); g.WatchesBackground() {
 			t.Fatalf("seed %d plans an ambush", seed)
 		}
-		for _, s := range steps(&w, Disk, seed) {
+		for _, s := range steps(&w, onDisk, seed) {
 			if s.Action == Crash || s.Action == Kill {
 				t.Fatalf("seed %d drew %+v", seed, s)
 			}
@@ -95,7 +97,7 @@ func TestChoicesOutrankTheSwarm(t *testing.T) {
 }
 
 // lives draws a whole run, and returns the changes and the pauses of each of its lives.
-func lives(w *Workload, m Medium, seed uint64) (changes, millis []int) {
+func lives(w *Workload, m Traits, seed uint64) (changes, millis []int) {
 	changes, millis = []int{0}, []int{0}
 	for _, s := range steps(w, m, seed) {
 		switch last := len(changes) - 1; {
@@ -114,11 +116,11 @@ func TestTheFixedSeedsOfAFileStoreReachRealSizes(t *testing.T) {
 	var keys, value, life, pause, small, faulty int
 	residues := map[int]bool{}
 	for seed := uint64(1); seed <= 48; seed++ {
-		w := Choices{Expendable: true}.Workload(Filesystem, seed)
-		changes, millis := lives(&w, Filesystem, seed)
+		w := Choices{Expendable: true}.Workload(onFiles, seed)
+		changes, millis := lives(&w, onFiles, seed)
 		ended := len(changes) - 1 // only a life that an outage ends is put to the test
 		keys, life, pause = max(keys, w.Objects), max(life, slices.Max(changes[:ended])), max(pause, slices.Max(millis[:ended]))
-		for _, s := range steps(&w, Filesystem, seed) {
+		for _, s := range steps(&w, onFiles, seed) {
 			if s.Action == Write {
 				value, residues[s.Length%recordSize] = max(value, s.Length), true
 			}
@@ -142,10 +144,10 @@ func TestTheFixedSeedsOfAFileStoreReachRealSizes(t *testing.T) {
 func TestSwarmReachesTheLimitsOfABlockStore(t *testing.T) {
 	var most Workload
 	for seed := range uint64(200) {
-		w := Choices{Swarm: true}.Workload(Disk, seed)
+		w := Choices{Swarm: true}.Workload(onDisk, seed)
 		most.Objects, most.ObjectSize, most.Steps = max(most.Objects, w.Objects), max(most.ObjectSize, w.ObjectSize), max(most.Steps, w.Steps)
 		most.MaxEntries, most.VersionBits = max(most.MaxEntries, w.MaxEntries), max(most.VersionBits, w.VersionBits)
-		if plain := (Choices{}).Workload(Disk, seed); plain != Default(Disk) {
+		if plain := (Choices{}).Workload(onDisk, seed); plain != Blocks.defaults() {
 			t.Fatalf("the plain seed %d has %+v", seed, plain)
 		}
 	}
@@ -157,14 +159,14 @@ func TestSwarmReachesTheLimitsOfABlockStore(t *testing.T) {
 func TestTheSmallSizesCanBePinned(t *testing.T) {
 	choices := Choices{Knobs: map[string]int{"p-large": 0, "objects": 6, "value-unit": 32}}
 	for seed := range uint64(48) {
-		w := choices.Workload(Filesystem, seed)
-		for _, s := range steps(&w, Filesystem, seed) {
+		w := choices.Workload(onFiles, seed)
+		for _, s := range steps(&w, onFiles, seed) {
 			if s.Length%32 != 0 || s.Length > 12<<10 || s.Action == Pause {
 				t.Fatalf("seed %d drew %+v", seed, s)
 			}
 		}
-		if w.Steps != 2000 || choices.Naming(Filesystem, seed) != 0 || (Choices{}).Naming(Filesystem, seed) == 0 {
-			t.Fatalf("seed %d has %d steps and the naming %d", seed, w.Steps, choices.Naming(Filesystem, seed))
+		if w.Steps != 2000 || choices.Naming(Keys, seed) != 0 || (Choices{}).Naming(Keys, seed) == 0 {
+			t.Fatalf("seed %d has %d steps and the naming %d", seed, w.Steps, choices.Naming(Keys, seed))
 		}
 	}
 }

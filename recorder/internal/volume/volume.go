@@ -1,0 +1,74 @@
+// Package volume is what a file store runs on: a filesystem that can be mounted, cut
+// off from the power, left behind by a killed process, and exported.
+package volume
+
+import (
+	"github.com/spf13/pflag"
+
+	"github.com/powercut/powercut/fakedev/faultfs"
+	"github.com/powercut/powercut/fakedev/fusefs"
+	"github.com/powercut/powercut/fakedev/vfs"
+	"github.com/powercut/powercut/recorder/internal/workload"
+)
+
+// Options is every setting of the simulated devices. It goes from the flags through a
+// history's header to the device in one piece.
+type Options struct {
+	Profile faultfs.Profile `json:"fs,omitzero"`
+	Lying   bool            `json:"lying_disk,omitzero"`
+}
+
+// AddFlags lets a command line set the options.
+func (o *Options) AddFlags(f *pflag.FlagSet) {
+	f.TextVar(&o.Profile, "fs", faultfs.Posix, "what the filesystem keeps: `posix|ext4`")
+	f.BoolVar(&o.Lying, "lying-disk", false, "the device acknowledges syncs without doing them")
+}
+
+// Volume is one state of a filesystem. Cut and Kill return copies, without the hook.
+type Volume interface {
+	// FS is the way in for a store in this process, and Mount for a program.
+	FS() vfs.FS
+	Mount(dir string) (unmount func() error, err error)
+	// Watch shows every call to a hook, which may hold it or fail it.
+	Watch(faultfs.Hook)
+	// Cut returns what a power cut leaves, and what it takes.
+	Cut(cut workload.Cut, seed uint64) (Volume, []faultfs.Loss)
+	// Kill returns what the next process finds if this one dies now.
+	Kill() Volume
+	// Export writes the files to a real folder.
+	Export(dir string) error
+	// Size is the bytes that the files take.
+	Size() int64
+}
+
+// New returns an empty volume.
+func New(o Options) Volume {
+	options := []faultfs.Option{faultfs.WithProfile(o.Profile), faultfs.WithoutCallLog()}
+	if o.Lying {
+		options = append(options, faultfs.WithLyingSync())
+	}
+	return simulated{faultfs.New(options...)}
+}
+
+// simulated is a volume on the fault filesystem.
+type simulated struct{ fsys *faultfs.FS }
+
+func (v simulated) FS() vfs.FS              { return v.fsys }
+func (v simulated) Watch(hook faultfs.Hook) { v.fsys.SetHook(hook) }
+func (v simulated) Kill() Volume            { return simulated{v.fsys.Kill()} }
+func (v simulated) Export(dir string) error { return v.fsys.Export(dir) }
+
+func (v simulated) Mount(dir string) (func() error, error) {
+	server, err := fusefs.Mount(v.fsys, dir)
+	return server.Unmount, err
+}
+
+func (v simulated) Cut(cut workload.Cut, seed uint64) (Volume, []faultfs.Loss) {
+	next, lost := v.fsys.CrashReport(faultfs.CrashConfig{UnsyncedPercent: cut.Survival, Sectors: cut.Scatter, Spare: cut.Spare, Seed: seed})
+	return simulated{next}, lost
+}
+
+func (v simulated) Size() int64 {
+	used, _ := v.fsys.Usage()
+	return used
+}
