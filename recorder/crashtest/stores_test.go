@@ -163,6 +163,7 @@ func (r remembering) Submit(op block.Op) {
 		if clear(op.Data); copy(op.Data, r[op.Obj]) == 0 {
 			status = histories.NotFound
 		}
+	case histories.Put, histories.Delete, histories.Sync, histories.Stabilize, histories.Rollback:
 	}
 	op.Done(block.Result{Status: status})
 }

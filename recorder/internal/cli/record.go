@@ -137,7 +137,7 @@ func (a *App) specs(store job.Store, o *options) func(seed uint64) job.Spec {
 	}
 }
 
-func plural(n int, one, many string) string {
+func plural[N int | uint64](n N, one, many string) string {
 	if n == 1 {
 		return "1 " + one
 	}

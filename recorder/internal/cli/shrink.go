@@ -59,5 +59,5 @@ func (a *App) shrink(ctx context.Context, o *options) (path string, err error) {
 }
 
 func size(c job.Counts) string {
-	return plural(c.Operations(), "operation", "operations") + " and " + plural(c.Outages(), "outage", "outages")
+	return plural(c.Operations(), "operation", "operations") + " and " + plural(c.AllOutages(), "outage", "outages")
 }

@@ -22,7 +22,7 @@ type driver struct {
 	generator *workload.Generator // nil when the steps come from a script
 
 	phase    phase
-	faulted  bool // an error was injected since the last outage
+	excuses  histories.Excuses
 	health   health
 	verified int // the steps of the verifying phase that have begun
 	quiet    int // events since the store last answered
@@ -167,7 +167,7 @@ func (d *driver) finish() {
 	d.dice.Reseed(d.Seed)
 	d.machine.Heal()
 	d.drain()
-	if d.faulted && d.phase != over {
+	if d.excuses.CoverErrors() && d.phase != over {
 		d.outage(histories.Kill, workload.Cut{})
 	}
 	d.readBack()

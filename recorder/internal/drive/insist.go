@@ -54,14 +54,16 @@ const (
 
 // insist asks an idle store for what it has been refusing, until it gets it.
 func (d *driver) insist() {
-	if !d.Workload.Insist || d.faulted || d.phase != serving {
+	if !d.Workload.Insist || d.excuses.CoverErrors() || d.phase != serving {
 		return
 	}
 	d.drain()
 	wait, h := d.Patience, &d.health
 	defer wait.Reset()
 	// After an injected error all is excused, and an outage clears the setbacks.
-	unhealthy := func() bool { return d.phase == serving && !d.faulted && h.changes.inARow+h.syncs.inARow > 0 }
+	unhealthy := func() bool {
+		return d.phase == serving && !d.excuses.CoverErrors() && h.changes.inARow+h.syncs.inARow > 0
+	}
 	for attempt, start := 0, time.Now(); unhealthy(); attempt++ {
 		switch {
 		case d.VirtualTime && attempt == virtualAttempts:

@@ -27,7 +27,7 @@ const (
 
 func (d *driver) boot() {
 	d.tracker.forget()
-	d.phase, d.faulted, d.health, d.quiet = opening, false, health{}, 0
+	d.phase, d.health, d.quiet = opening, health{}, 0
 	d.machine.Boot()
 }
 

@@ -8,6 +8,7 @@ import (
 
 func (d *driver) record(e *histories.Event) {
 	e.Time = uint64(d.machine.Now())
+	d.excuses.Observe(e)
 	d.log.record(e)
 }
 
@@ -43,7 +44,6 @@ func (d *driver) Complete(r *Request, a Answer) {
 
 func (d *driver) Fault(detail string) {
 	if !d.down() {
-		d.faulted = true
 		d.record(&histories.Event{Type: histories.Fault, Detail: detail})
 	}
 }
@@ -56,7 +56,7 @@ func (d *driver) Abort(reason histories.AbortReason, detail string) {
 	}
 	d.record(&histories.Event{Type: histories.Abort, Reason: reason, Detail: detail})
 	d.phase = over
-	if d.faulted && (reason == histories.Died || reason == histories.NoStart) {
+	if d.excuses.CoverAbort(reason) {
 		d.phase = stopped
 	}
 }

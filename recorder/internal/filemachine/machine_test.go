@@ -59,7 +59,7 @@ func (b *bench) Opened()                                      { b.heard = nil }
 func (b *bench) Closed()                                      { b.note("closed") }
 func (b *bench) Faltered()                                    { b.note("faltered") }
 func (b *bench) Broke(err error)                              { b.note("broke: %v", err) }
-func (b *bench) Fault(detail string)                          { b.note("fault") }
+func (b *bench) Fault(string)                                 { b.note("fault") }
 func (b *bench) Stalled(how, _ string)                        { b.note("stalled %s", how) }
 func (b *bench) Abort(why histories.AbortReason, text string) { b.note("%v: %s", why, text) }
 func (b *bench) Complete(_ *drive.Request, a drive.Answer)    { b.note("%s %d", a.Status, len(a.Data)) }
@@ -76,14 +76,17 @@ func newBench(t *testing.T) *bench {
 }
 
 func (b *bench) boot() {
-	for b.Boot(); b.Step(); {
+	b.Boot()
+	for busy := true; busy; {
+		busy = b.Step()
 	}
 }
 
 // run submits an operation, and steps until the machine has said that many more things.
 func (b *bench) run(op histories.Op, lines int) {
 	b.Submit(&drive.Request{Event: histories.Event{Op: op, Seq: 1, Length: 40}})
-	for want := len(b.heard) + lines; len(b.heard) < want && b.Step(); {
+	for want, busy := len(b.heard)+lines, true; busy && len(b.heard) < want; {
+		busy = b.Step()
 	}
 }
 

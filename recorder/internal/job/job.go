@@ -126,7 +126,7 @@ func (l Local) Run(ctx context.Context, job Job, listener Listener) (Result, err
 		out.monitor = l.Judge.Monitor(out.header)
 		r.evidence = &filemachine.Evidence{Suspect: out.monitor.Suspect}
 	}
-	out.DeviceCalls, err = r.drive(ctx, out)
+	calls, err := r.drive(ctx, out)
 	if err == nil {
 		err = errors.Join(out.writer.Close(), out.file.Close())
 	}
@@ -136,7 +136,7 @@ func (l Local) Run(ctx context.Context, job Job, listener Listener) (Result, err
 	if err != nil {
 		return Result{}, err
 	}
-	return Result{Counts: out.Counts, Tainted: r.tainted(out.Counts)}, nil
+	return r.result(&out.tally, calls), nil
 }
 
 // run is a spec that is about to run on a machine, or has.
@@ -175,8 +175,10 @@ func (r *run) drive(ctx context.Context, sink drive.Sink) (deviceCalls uint64, e
 	}, sink)
 }
 
-func (r *run) tainted(counts Counts) bool {
-	return counts.Abort != "" && r.store.Exec == "" || r.machine != nil && r.machine.Leaked()
+func (r *run) result(t *tally, deviceCalls uint64) Result {
+	result := Result{Counts: t.counts(), Tainted: t.abort != "" && r.store.Exec == "" || r.machine != nil && r.machine.Leaked()}
+	result.Counts.DeviceCalls = deviceCalls
+	return result
 }
 
 func (l Local) host(store Store) filemachine.Host {

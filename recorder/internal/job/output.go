@@ -73,13 +73,13 @@ func Salvage(path string, tail histories.Tail, detail string) (Result, error) {
 		return Result{}, fmt.Errorf("the process died after its run had ended: %s", detail)
 	}
 	last := []histories.Event{{Type: histories.Abort, Reason: histories.Died, Detail: detail}}
-	if !t.faulted {
+	if !t.excuses.CoverAbort(histories.Died) {
 		last = append(last, histories.Event{Type: histories.End})
 	}
 	for i := range last {
 		t.add(&last[i])
 	}
-	return Result{Counts: t.Counts, Tainted: true}, appendEvents(path, tail, last...)
+	return Result{Counts: t.counts(), Tainted: true}, appendEvents(path, tail, last...)
 }
 
 // tallyAfter puts the tail in its place in a history, and counts all the events.

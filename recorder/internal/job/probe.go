@@ -32,7 +32,7 @@ func (r *run) probe(ctx context.Context) (result Result, err error) {
 		sink := &recall{seq: seq}
 		r.spec.Script = script
 		_, err = r.drive(ctx, sink)
-		result = Result{Counts: sink.Counts, Tainted: r.tainted(sink.Counts)}
+		result = r.result(&sink.tally, 0)
 		return sink.found
 	}
 	onlyRead := []workload.Step{}

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/powercut/powercut/histories"
 	"github.com/powercut/powercut/recorder/internal/drive"
 	"github.com/powercut/powercut/recorder/internal/job"
 	"github.com/powercut/powercut/recorder/internal/workload"
@@ -19,7 +20,7 @@ type fakeStore struct {
 	original []workload.Step
 	fails    func(script []workload.Step) job.Finding
 	// extra is how many operations a run has beyond its steps.
-	extra func(script []workload.Step) int
+	extra func(script []workload.Step) uint64
 	last  job.Finding
 	runs  int
 }
@@ -35,11 +36,11 @@ func (f *fakeStore) Run(_ context.Context, j job.Job, listener job.Listener) (jo
 			listener.Capture(drive.Captured{Index: i, Step: s})
 		}
 		if result.Counts.Events++; s.Action.IsOperation() {
-			result.Counts.Writes++
+			result.Counts.Ops[histories.Put].Invoked++
 		}
 	}
 	if f.runs, f.last = f.runs+1, f.fails(script); f.extra != nil {
-		result.Counts.Writes += f.extra(script)
+		result.Counts.Ops[histories.Put].Invoked += f.extra(script)
 	}
 	return result, nil
 }
@@ -94,7 +95,7 @@ func TestAFailureThatDoesNotComeAgainIsAnError(t *testing.T) {
 
 // Where scheduling varies, a shorter script can make a longer run by failing later.
 func TestTheResultNeverGrows(t *testing.T) {
-	f := &fakeStore{fails: deleteThenCrash, extra: func(script []workload.Step) int {
+	f := &fakeStore{fails: deleteThenCrash, extra: func(script []workload.Step) uint64 {
 		if len(script) < 20 {
 			return 1000
 		}

@@ -27,7 +27,7 @@ func steps(w *Workload, m Traits, seed uint64) []Step {
 func TestDefaultStepsFollowTheWeights(t *testing.T) {
 	w := Blocks.defaults()
 	w.Steps = 696_000 // a thousand times the sum of the weights
-	got := map[Action]int{}
+	var got [actions]int
 	wholeReads := 0
 	for _, s := range steps(&w, onDisk, 1) {
 		got[Wait] += s.Waits
@@ -42,9 +42,9 @@ func TestDefaultStepsFollowTheWeights(t *testing.T) {
 		}
 	}
 	total := 0
-	for action, weight := range map[Action]int{Wait: 500, Write: 60, Delete: 6, Read: 40, Sync: 30, Stabilize: 50, Rollback: 6, Restart: 1, Crash: 2} {
+	for action, weight := range [actions]int{Wait: 500, Write: 60, Delete: 6, Read: 40, Sync: 30, Stabilize: 50, Rollback: 6, Restart: 1, Crash: 2} {
 		if total += got[action]; got[action] < 900*weight || got[action] > 1100*weight {
-			t.Errorf("%d steps of %s, want about %d", got[action], actionNames[action], 1000*weight)
+			t.Errorf("%d steps of %s, want about %d", got[action], actionNames[Action(action)], 1000*weight)
 		}
 	}
 	if total != w.Steps || wholeReads < 9_500 || wholeReads > 10_500 {
