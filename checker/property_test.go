@@ -46,7 +46,7 @@ func randomWorkload(r *rand.Rand) oracle.Workload {
 func tightLimits(r *rand.Rand) limits {
 	l := defaultLimits
 	l.WindowOps, l.Unmerged, l.Refuted = pick(r, 1, 2, 4, 64), pick(r, 0, 0, 2), pick(r, 0, 16)
-	l.Presume = pick(r, 0, 16, l.Presume)
+	l.Speculate = pick(r, 0, 16, l.Speculate)
 	l.lookahead, l.batch = pick[Position](r, 1, 3, 8, 1000), pick[Position](r, 1, 5)
 	return l
 }

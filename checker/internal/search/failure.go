@@ -34,7 +34,7 @@ func (o *Object) fail(op *model.Op, candidates []*model.Version) {
 			distinct = append(distinct, v)
 		}
 	}
-	o.Failure = &Failure{Op: op, Candidates: distinct, Outage: o.promises.unverified, OnlyPuts: !o.sight.writes}
+	o.Failure = &Failure{Op: op, Candidates: distinct, Outage: o.promises.unverified, OnlyPuts: !o.lookahead.writes}
 }
 
 func currentVersions(states []node) []*model.Version {
@@ -50,8 +50,8 @@ func currentVersions(states []node) []*model.Version {
 func (o *Object) diagnose(ops []*model.Op, cut model.Position) {
 	due := slices.DeleteFunc(slices.Clone(ops), func(op *model.Op) bool { return op.Deadline() >= cut })
 	sort.SliceStable(due, func(i, j int) bool { return due[i].End < due[j].End })
-	upTo := func(op, spy *model.Op) []node {
-		return o.newWindow(ops, op.End+1, spy).explore(o.states)
+	upTo := func(op, observer *model.Op) []node {
+		return o.newWindow(ops, op.End+1, observer).explore(o.states)
 	}
 	first := sort.Search(len(due)-1, func(i int) bool { return len(upTo(due[i], nil)) == 0 })
 	culprit := due[first]
@@ -62,7 +62,7 @@ func (o *Object) diagnose(ops []*model.Op, cut model.Position) {
 	}
 	var candidates []*model.Version
 	for _, n := range upTo(culprit, culprit) {
-		candidates = append(candidates, n.spied)
+		candidates = append(candidates, n.observed)
 	}
 	o.fail(culprit, candidates)
 }

@@ -6,11 +6,13 @@
 // order; the states that it reaches, and the operations still in flight, carry
 // over to the next window.
 //
-// The orders of unsynced changes grow factorially, but few of them can ever be
-// told apart. So there the search falls well behind the reader, and what it sees ahead
-// (foresight.go) lets it merge states (view.go) and skip orders (prune.go). Every
-// state that it keeps is a real execution, so looking ahead too little can never
+// The orders of unsynced changes grow factorially, but few of them can ever be told
+// apart. So the search stays well behind the reader of the history, and looks ahead
+// (lookahead.go) to merge states (view.go) and to skip orders (prune.go, refute.go).
+// Every state that it keeps is a real execution, so looking ahead too little can never
 // make a history pass. It can make one fail, which [Object.NeedsSecondPass] reports.
+//
+// docs/architecture.md works through one window.
 package search
 
 import (
@@ -28,7 +30,7 @@ type Limits struct {
 	Nodes     int // states that one window may visit
 	States    int // states that are carried from one operation to the next
 	Overruns  int // times that an object may pass those two before it is given up
-	Presume   int // states in a window, or 16 times those carried, past which the search presumes
+	Speculate int // states in a window, or 16 times those carried, past which speculate.go steps in
 	Extents   int // in a version: each write copies them all
 	// Unmerged is the number of states, and of versions in a chain, up to which none is
 	// merged or hidden outside a window. They make for fuller explanations.
@@ -36,10 +38,12 @@ type Limits struct {
 	// Refuted is the number of states that are kept although a later read refutes
 	// them. If that read is the wrong one, they put the blame on it.
 	Refuted int
+	// Work, if set, grows by the versions in each state that the search compares with others.
+	Work *int
 }
 
 // DefaultLimits are the limits that docs/model.md states.
-var DefaultLimits = Limits{WindowOps: 64, Nodes: 1 << 17, States: 1 << 12, Overruns: 8, Presume: 1 << 12, Extents: 1 << 12, Unmerged: 24, Refuted: 16}
+var DefaultLimits = Limits{WindowOps: 64, Nodes: 1 << 17, States: 1 << 12, Overruns: 8, Speculate: 1 << 12, Extents: 1 << 12, Unmerged: 24, Refuted: 16}
 
 // Env is what the objects of one history share.
 type Env struct {
@@ -89,7 +93,7 @@ type Object struct {
 	env    *Env
 	states []node
 	queue  []*model.Op // in order of Call
-	ripe   int         // how many operations of queue are ripe
+	ready  int         // how many operations of queue have enough of the history read after them
 	breaks []*model.Op // the outages and rollbacks in queue
 	// carried is the operations of past windows that may not have taken effect yet.
 	// They are what the bits of each state's done set stand for.
@@ -97,8 +101,8 @@ type Object struct {
 	overruns  int
 	abandoned bool
 
-	sight    sight
-	promises promises
+	lookahead lookahead
+	promises  promises
 	// inline is room for the usual case, which saves cache misses among many objects.
 	inline struct {
 		queue  [2]*model.Op
@@ -110,10 +114,10 @@ type Object struct {
 type node struct {
 	model.State
 	done opSet
-	// doomed is set if the state has dropped a change that a later read returns.
-	doomed bool
-	// spied is the version that was current when a window's spy read it.
-	spied *model.Version
+	// refuted is set if a read that is yet to be judged cannot be explained from this state.
+	refuted bool
+	// observed is the version that was current when a window's observer read it.
+	observed *model.Version
 }
 
 // Start begins the search for an object that does not exist yet. From then on the
@@ -133,7 +137,7 @@ func (o *Object) WouldStop() bool {
 	trial := *o
 	trial.env = &Env{Rules: o.env.Rules, Limits: o.env.Limits, Horizon: model.Never, scratch: o.env.scratch}
 	trial.states, trial.queue, trial.breaks = slices.Clone(o.states), slices.Clone(o.queue), slices.Clone(o.breaks)
-	trial.sight.ahead = nil
+	trial.lookahead.queued = nil
 	trial.Advance(model.Never)
 	o.env.scratch = trial.env.scratch
 	return trial.stopped()
@@ -177,7 +181,7 @@ func (o *Object) SkipOutages(from model.Position, blame *model.Outage) bool {
 func (o *Object) Abandon() {
 	o.Overrun = cmp.Or(o.Overrun, &Span{o.Waiting(), o.env.Horizon})
 	o.take(len(o.queue))
-	o.GaveUp, o.abandoned, o.sight = true, true, sight{}
+	o.GaveUp, o.abandoned, o.lookahead = true, true, lookahead{}
 }
 
 // Waiting returns the Call of the first queued operation, or Never.
@@ -189,18 +193,18 @@ func (o *Object) Waiting() model.Position {
 }
 
 // Advance judges the queued operations as far as it can. Those that ended before
-// frontier are ripe: enough of what follows them has been read. Of the rest it
-// takes only what needs no foresight.
+// frontier are ready: enough of what follows them has been read. Of the rest it
+// takes only what needs no lookahead.
 func (o *Object) Advance(frontier model.Position) {
-	for ; o.ripe < len(o.queue); o.ripe++ {
-		op := o.queue[o.ripe]
+	for ; o.ready < len(o.queue); o.ready++ {
+		op := o.queue[o.ready]
 		if op.Outcome == model.Open || op.End >= frontier {
 			break
 		} else if op.Kind.IsChange() {
-			o.sight.ripeSeq = op.Seq
+			o.lookahead.readySeq = op.Seq
 		}
 	}
-	for len(o.queue) > 0 && !o.stopped() && (o.ripe > 0 || o.isPlain(o.queue[0])) {
+	for len(o.queue) > 0 && !o.stopped() && (o.ready > 0 || o.needsNoLookahead(o.queue[0])) {
 		switch op := o.queue[0]; {
 		case len(o.carried) == 0 && op.Outcome == model.NoEffect:
 			o.take(1)
@@ -215,20 +219,20 @@ func (o *Object) Advance(frontier model.Position) {
 			o.overran(Span{current.Change.Call, current.Change.End})
 			o.GaveUp = true
 		}
-		o.sight.presuming = false
+		o.lookahead.speculating = false
 		o.Trace.noteFloor(o.states)
 	}
-	o.take(o.ripe)
+	o.take(o.ready)
 	if len(o.queue)+len(o.carried) == 0 {
-		o.sight.ahead, o.queue = nil, o.inline.queue[:0]
+		o.lookahead.queued, o.queue = nil, o.inline.queue[:0]
 	}
 }
 
-// isPlain reports whether the first queued operation can be judged as it stands:
+// needsNoLookahead reports whether the first queued operation can be judged as it stands:
 // it overlaps none, and leaves few states with short chains.
-func (o *Object) isPlain(op *model.Op) bool {
+func (o *Object) needsNoLookahead(op *model.Op) bool {
 	// A later pass has to judge at the same pace as the one that gathered its hints.
-	if op.Outcome == model.Open || len(o.carried) > 0 || o.sight.late != nil || o.sight.hints != nil {
+	if op.Outcome == model.Open || len(o.carried) > 0 || o.lookahead.late != nil || o.lookahead.hints != nil {
 		return false
 	}
 	switch {
@@ -269,10 +273,10 @@ func (o *Object) take(n int) {
 		if len(o.breaks) > 0 && o.breaks[0] == op {
 			o.breaks = dropFirst(o.breaks, 1)
 		} else if op.Kind.IsChange() {
-			o.sight.takenSeq = op.Seq
+			o.lookahead.takenSeq = op.Seq
 		}
 	}
-	o.queue, o.ripe = dropFirst(o.queue, n), max(o.ripe-n, 0)
+	o.queue, o.ready = dropFirst(o.queue, n), max(o.ready-n, 0)
 	o.env.Queued -= n
 }
 
@@ -331,18 +335,18 @@ func (o *Object) tidy(op *model.Op) {
 		o.env.Rules.Settle(&o.states[i].State, settled)
 	}
 	if o.crowded(0) {
-		o.foresee(nil)
+		o.resolveUses(nil)
 		o.keep(o.newView(nil, op.Call).merge(o.states), Span{op.Call, op.End})
 		return
 	}
 	distinct := 1
 	for i := 1; i < len(o.states); i++ {
-		n, twin := &o.states[i], 0
-		for twin < distinct && !o.states[twin].Equal(&n.State) {
-			twin++
+		n, same := &o.states[i], 0
+		for same < distinct && !o.states[same].Equal(&n.State) {
+			same++
 		}
-		if twin < distinct {
-			o.states[twin].doomed = o.states[twin].doomed && n.doomed
+		if same < distinct {
+			o.states[same].refuted = o.states[same].refuted && n.refuted
 		} else {
 			o.states[distinct] = *n
 			distinct++
@@ -353,17 +357,17 @@ func (o *Object) tidy(op *model.Op) {
 
 // keep makes states the object's, as far as the limits allow.
 func (o *Object) keep(states []node, span Span) {
-	if len(states)*16 > o.env.Limits.Presume && o.canPresume() {
+	if len(states)*16 > o.env.Limits.Speculate && o.canSpeculate() {
 		o.states = states
-		o.presume(o.carried)
+		o.speculate(o.carried)
 		states = o.newView(o.carried, 0).merge(states)
 	}
 	spare, room, overrun := o.env.Limits.Refuted, o.env.Limits.States, false
-	if !slices.ContainsFunc(states, func(n node) bool { return !n.doomed }) {
+	if !slices.ContainsFunc(states, func(n node) bool { return !n.refuted }) {
 		spare = room
 	}
 	o.states = slices.DeleteFunc(states, func(n node) bool {
-		if n.doomed {
+		if n.refuted {
 			spare--
 			return spare < 0
 		}
@@ -395,8 +399,8 @@ func (o *Object) nextRollback() model.Position {
 
 // retire is done with an operation that the states explain.
 func (o *Object) retire(op *model.Op) {
-	if o.sight.ahead != nil {
-		o.sight.ahead.forget(op)
+	if o.lookahead.queued != nil {
+		o.lookahead.queued.forget(op)
 	}
 	o.promises.count(op, &o.Counts)
 }

@@ -17,20 +17,21 @@ func (o *Object) survivors(outage *model.Op) int {
 	return count
 }
 
-// survive replaces each state by those that an outage may leave.
+// survive replaces each state by those that an outage may leave. If those are many it
+// is selective, and leaves out the ones that explain no more than another.
 func (o *Object) survive(outage *model.Op) {
 	o.Trace.noteOps(o, o.queue[:1])
 	selective := o.survivors(outage) > o.env.Limits.Unmerged
 	if selective {
-		o.foresee(nil)
+		o.resolveUses(nil)
 	}
 	next, guarded := o.env.scratch.states[:0], uint64(model.Never)
-	var outdone outdone
+	var dominated dominated
 	for s := range o.states {
-		state, doomed := &o.states[s].State, o.states[s].doomed
+		state, refuted := &o.states[s].State, o.states[s].refuted
 		floor := o.env.Rules.Floor(state, outage)
 		guarded = min(guarded, state.Chain[o.env.Rules.Promised(state, outage.Outage.Kind)].Highest)
-		absentAbove, aboveDoomed := false, false
+		absentAbove, aboveRefuted := false, false
 		for i := len(state.Chain) - 1; i >= floor; i-- {
 			v := state.Chain[i]
 			absentAbove = absentAbove && !namedAbsence(state.Chain[:i+1])
@@ -38,19 +39,19 @@ func (o *Object) survive(outage *model.Op) {
 			case selective && i > floor && !v.Deleted() && !revivable(v, outage.Call):
 				// A survivor that nothing later needs explains no more than the one below it.
 			case absentAbove && v.Absent():
-				outdone.add(node{State: state.Survive(outage, i), doomed: aboveDoomed})
+				dominated.add(node{State: state.Survive(outage, i), refuted: aboveRefuted})
 			default:
-				next = append(next, node{State: state.Survive(outage, i), doomed: doomed})
+				next = append(next, node{State: state.Survive(outage, i), refuted: refuted})
 				if selective && v.Absent() {
-					absentAbove, aboveDoomed = true, doomed
+					absentAbove, aboveRefuted = true, refuted
 				}
 			}
-			absentAbove = absentAbove && !usesOf(v.Change).Named
-			doomed = doomed || usesOf(v.Change).ShownFrom > outage.Call
+			absentAbove = absentAbove && !usesOf(v.Change).named
+			refuted = refuted || usesOf(v.Change).lastReadCall > outage.Call
 		}
 	}
-	if outdone != nil {
-		next = slices.DeleteFunc(next, outdone.has)
+	if dominated != nil {
+		next = slices.DeleteFunc(next, dominated.has)
 	}
 	o.env.scratch.states = next
 	o.states = append(o.states[:0], next...)
@@ -65,32 +66,34 @@ func namedAbsence(chain []*model.Version) bool {
 	for _, v := range slices.Backward(chain) {
 		if !v.Absent() {
 			break
-		} else if usesOf(v.Change).Named {
+		} else if usesOf(v.Change).named {
 			return true
 		}
 	}
 	return false
 }
 
-// outdone is survivors, by their current version, that a kept one makes needless.
+// dominated holds the states after an outage that need not be followed, because another
+// explains every history that they do. It is keyed by their current version.
 //
 // Of two absent versions in a chain, the higher explains all that the lower does: reads
 // cannot tell them apart, and a later outage that could go below the lower one can
 // do so from the higher. Only a stabilize or a rollback that names one of them, or a
 // version between them, sets them apart.
 // To keep both would double the states at each ENOENT after a power cut.
-type outdone map[*model.Version][]node
+type dominated map[*model.Version][]node
 
-// add takes a survivor that is doomed if the one that outdoes it is.
-func (d *outdone) add(n node) {
+// add takes a dominated state. Its refuted flag is that of the state which dominates it.
+func (d *dominated) add(n node) {
 	if *d == nil {
-		*d = outdone{}
+		*d = dominated{}
 	}
 	(*d)[n.Current()] = append((*d)[n.Current()], n)
 }
 
-func (d outdone) has(n node) bool {
-	return slices.ContainsFunc(d[n.Current()], func(twin node) bool {
-		return (n.doomed || !twin.doomed) && twin.Equal(&n.State)
+// has reports whether n is dominated. A refuted state cannot dominate one that is not.
+func (d dominated) has(n node) bool {
+	return slices.ContainsFunc(d[n.Current()], func(same node) bool {
+		return (n.refuted || !same.refuted) && same.Equal(&n.State)
 	})
 }

@@ -13,8 +13,8 @@ import (
 type pruning struct {
 	after []opSet // by operation: those that completed before it began
 	reads opSet
-	// blank is the acknowledged puts that nothing ever reads or names.
-	blank opSet
+	// unread is the acknowledged puts that nothing ever reads or names.
+	unread opSet
 	// limited is the acknowledged changes that cannot take effect over a higher seq.
 	limited opSet
 	// shown is the changes that need not have taken effect, had a read not returned them.
@@ -44,7 +44,7 @@ func newPruning(w *window) pruning {
 			}
 		}
 		switch {
-		case op == w.spy:
+		case op == w.observer:
 		case op.Kind == histories.Read:
 			p.reads.add(i)
 			if first := len(claims); w.due.has(i) {
@@ -52,7 +52,7 @@ func newPruning(w *window) pruning {
 				p.claims[i] = claims[first:]
 				p.claiming.add(i)
 			}
-		case op.Outcome == model.Indeterminate && usesOf(op).ShownUntil > 0:
+		case op.Outcome == model.Indeterminate && usesOf(op).lastReadEnd > 0:
 			p.shown.add(i)
 		case op.Outcome == model.Indeterminate:
 			if op.Kind == histories.Rollback || !neededAfter(op, op.Call) {
@@ -61,7 +61,7 @@ func newPruning(w *window) pruning {
 		case op.Kind.IsChange() && op.Limit != model.Never:
 			p.limited.add(i)
 		case op.Kind == histories.Put && !neededAfter(op, op.Call) && op.Seq <= w.lowestLimit:
-			p.blank.add(i)
+			p.unread.add(i)
 		}
 	}
 	return p
@@ -79,9 +79,9 @@ func (w *window) appendClaims(claims []claim, read *model.Op) []claim {
 	return claims
 }
 
-// readyRead returns a read that can return the current version now, or -1. A read
+// eagerRead returns a read that can return the current version now, or -1. A read
 // changes nothing, so it never pays to put one off.
-func (w *window) readyRead(n *visited) int {
+func (w *window) eagerRead(n *visited) int {
 	for i := range w.pruning.reads.except(&n.done) {
 		if !n.done.covers(&w.pruning.after[i]) || w.ops[i].Call > n.rollback {
 			break
@@ -99,12 +99,12 @@ func (w *window) worthTrying(n *visited, i int) bool {
 	switch {
 	case n.only >= 0:
 		return i == n.only
-	case p.optional.has(i) && (dispensable(op) || changesNothing(&n.State, op) || w.hasEarlierTwin(n, i)):
+	case p.optional.has(i) && (dispensable(op) || changesNothing(&n.State, op) || w.hasEarlierEquivalent(n, i)):
 		return false
 	case !op.Kind.IsChange():
 		return !p.reads.has(i) || op.Call > n.rollback
 	}
-	return !w.shutsOut(n, i, &p.limited) && !w.shouldCoverBlank(n, i) && !w.destroysClaim(n, i)
+	return !w.blocks(n, i, &p.limited) && !w.unreadGoesFirst(n, i) && !w.destroysClaim(n, i)
 }
 
 // changesNothing reports whether an optional operation would be of no use in a state.
@@ -115,28 +115,28 @@ func changesNothing(s *model.State, op *model.Op) bool {
 	return s.Current().Change.Seq == op.Seq
 }
 
-// twins reports whether two optional operations would have the same effect, but for
+// equivalent reports whether two optional operations would have the same effect, but for
 // the range of a write.
-func twins(a, b *model.Op) bool {
+func equivalent(a, b *model.Op) bool {
 	return a.Kind == b.Kind && (a.Kind != histories.Rollback || a.Seq == b.Seq)
 }
 
-// hasEarlierTwin reports whether an earlier optional operation can do now what
+// hasEarlierEquivalent reports whether an earlier optional operation can do now what
 // operation i would, and leave i free to do later whatever that one could.
-func (w *window) hasEarlierTwin(n *visited, i int) bool {
+func (w *window) hasEarlierEquivalent(n *visited, i int) bool {
 	op := w.ops[i]
 	for j := range w.pruning.optional.except(&n.done) {
-		twin := w.ops[j]
-		if j < i && twins(twin, op) && op.Kind != histories.Write && (op.Kind == histories.Rollback ||
-			n.rollback == model.Never && n.Current().Highest <= twin.Limit && twin.Limit <= op.Limit) {
+		earlier := w.ops[j]
+		if j < i && equivalent(earlier, op) && op.Kind != histories.Write && (op.Kind == histories.Rollback ||
+			n.rollback == model.Never && n.Current().Highest <= earlier.Limit && earlier.Limit <= op.Limit) {
 			return true
 		}
 	}
 	return false
 }
 
-// shutsOut reports whether change i would stop one of others from ever taking effect.
-func (w *window) shutsOut(n *visited, i int, others *opSet) bool {
+// blocks reports whether change i would stop one of others from ever taking effect.
+func (w *window) blocks(n *visited, i int, others *opSet) bool {
 	for j := range others.except(&n.done) {
 		if w.ops[j].Limit < w.ops[i].Seq && w.ops[j].Deadline() <= n.rollback {
 			return true
@@ -145,24 +145,24 @@ func (w *window) shutsOut(n *visited, i int, others *opSet) bool {
 	return false
 }
 
-// shouldCoverBlank reports whether a blank put should go before change i. Right
-// under a change that promises as much as it does, a blank put is in nobody's way.
-func (w *window) shouldCoverBlank(n *visited, i int) bool {
+// unreadGoesFirst reports whether an unread put should go before change i. Right
+// under a change that promises as much as it does, an unread put is in nobody's way.
+func (w *window) unreadGoesFirst(n *visited, i int) bool {
 	p, op := &w.pruning, w.ops[i]
 	if op.Outcome != model.Done || movesMarkAfter(op, n.rollback) ||
 		op.Kind == histories.Delete && n.Current().Absent() {
 		return false
 	}
 	synced := op.SyncedAt() != model.Never
-	for j := range p.blank.except(&n.done) {
+	for j := range p.unread.except(&n.done) {
 		if !n.done.covers(&p.after[j]) {
 			break
 		}
-		blank := w.ops[j]
-		blankSynced := blank.SyncedAt() != model.Never
-		// Of two blank puts that promise the same, the one that can wait longer goes under.
-		if blank.Seq <= op.Limit && !movesMarkAfter(blank, n.rollback) && (synced && !blankSynced ||
-			synced == blankSynced && (!p.blank.has(i) || blank.End > op.End)) {
+		unread := w.ops[j]
+		unreadSynced := unread.SyncedAt() != model.Never
+		// Of two unread puts that promise the same, the one that can wait longer goes under.
+		if unread.Seq <= op.Limit && !movesMarkAfter(unread, n.rollback) && (synced && !unreadSynced ||
+			synced == unreadSynced && (!p.unread.has(i) || unread.End > op.End)) {
 			return true
 		}
 	}

@@ -16,7 +16,7 @@ type Trace struct {
 	// KeepTrail asks for the last few operations to be kept, for [Object.Trail].
 	KeepTrail bool
 
-	legs []leg
+	steps []step
 }
 
 // Floor says that the change Seq is durable from At on.
@@ -25,8 +25,8 @@ type Floor struct {
 	Seq uint64
 }
 
-// leg is one step of the search: where it started, and the operations that it added.
-type leg struct {
+// step is one step of the search: where it started, and the operations that it added.
+type step struct {
 	states       []node
 	carried, ops []*model.Op
 }
@@ -64,11 +64,11 @@ func (w *Trace) noteOps(o *Object, ops []*model.Op) {
 	if w == nil || !w.KeepTrail {
 		return
 	}
-	w.legs = append(w.legs, leg{slices.Clone(o.states), o.carried, slices.Clone(ops)})
+	w.steps = append(w.steps, step{slices.Clone(o.states), o.carried, slices.Clone(ops)})
 	count := 0
-	for i := len(w.legs) - 1; i > 0; i-- {
-		if count += max(len(w.legs[i].ops), 1); count >= trailOps {
-			w.legs = slices.Delete(w.legs, 0, i)
+	for i := len(w.steps) - 1; i > 0; i-- {
+		if count += max(len(w.steps[i].ops), 1); count >= trailOps {
+			w.steps = slices.Delete(w.steps, 0, i)
 			return
 		}
 	}
@@ -89,12 +89,12 @@ type Start struct {
 
 // Trail returns the way to the object's Failure. Its Trace must have had KeepTrail set.
 func (o *Object) Trail() Trail {
-	legs := o.Trace.legs
-	trail := Trail{Ops: slices.Clone(legs[0].carried), Failed: o.Failure.Op.End}
-	for _, leg := range legs {
-		trail.Ops = append(trail.Ops, leg.ops...)
+	steps := o.Trace.steps
+	trail := Trail{Ops: slices.Clone(steps[0].carried), Failed: o.Failure.Op.End}
+	for _, step := range steps {
+		trail.Ops = append(trail.Ops, step.ops...)
 	}
-	for _, n := range legs[0].states {
+	for _, n := range steps[0].states {
 		trail.Starts = append(trail.Starts, Start{n.State, slices.Collect(n.done.except(&opSet{}))})
 	}
 	return trail

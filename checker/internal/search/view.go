@@ -11,17 +11,19 @@ import (
 // view sees states as the rest of the history does: it hides the versions that
 // can never matter again, and gives one key to states that nothing can tell apart.
 type view struct {
-	rules   *model.Rules
-	sight   *sight
-	scratch *scratch
+	rules     *model.Rules
+	lookahead *lookahead
+	scratch   *scratch
+	work      *int
 
-	start     model.Position // no read that completed before this is still to be judged
-	pending   []*model.Op
-	rollbacks opSet // those among pending
-	unsure    opSet // the changes among pending that need not take effect
+	start         model.Position // no read that completed before this is still to be judged
+	pending       []*model.Op
+	rollbacks     opSet // those among pending
+	indeterminate opSet // the changes among pending that need not take effect
 	// laterRollback is the first one after those and before the next outage.
 	laterRollback model.Position
-	// revival is where an outage can first make a buried version current again.
+	// revival is the first position at which an outage can make an overwritten version
+	// current again: the next outage, or the horizon if none has been read.
 	revival model.Position
 	horizon model.Position
 	breaks  []*model.Op // the queued outages and rollbacks from there on
@@ -48,11 +50,11 @@ func emptied[K comparable, V any](m map[K]V) map[K]V {
 }
 
 // newView returns the view from start on, with the given operations pending. The
-// fates of the changes must be up to date. It ends the use of any earlier view.
+// uses of the changes must be up to date. It ends the use of any earlier view.
 func (o *Object) newView(pending []*model.Op, start model.Position) *view {
 	horizon := min(o.env.Horizon, model.Never-1)
 	v := &view{
-		rules: o.env.Rules, sight: &o.sight, scratch: &o.env.scratch,
+		rules: o.env.Rules, lookahead: &o.lookahead, scratch: &o.env.scratch, work: o.env.Limits.Work,
 		start: start, pending: pending, lowestLimit: model.Never,
 		laterRollback: o.nextRollback(), revival: horizon, horizon: horizon,
 	}
@@ -63,7 +65,7 @@ func (o *Object) newView(pending []*model.Op, start model.Position) *view {
 		if op.Kind.IsChange() {
 			v.lowestLimit = min(v.lowestLimit, op.Limit)
 			if op.Outcome == model.Indeterminate {
-				v.unsure.add(i)
+				v.indeterminate.add(i)
 			}
 		} else if op.Kind == histories.Rollback {
 			v.rollbacks.add(i)
@@ -95,7 +97,7 @@ func (v *view) mayAppear(n *node, seq uint64) bool {
 			return !n.done.has(i)
 		}
 	}
-	return seq > v.sight.takenSeq
+	return seq > v.lookahead.takenSeq
 }
 
 // reduce settles a state and hides what cannot matter. It returns where the state's
@@ -105,19 +107,25 @@ func (v *view) reduce(n *node) model.Position {
 	settled := max(rollback, n.Now)
 	var coveredUntil model.Position // no outage before this may cut below the version at hand
 	v.rules.Settle(&n.State, settled)
-	if v.unsure != (opSet{}) {
-		v.closeShutOut(n)
+	if v.indeterminate != (opSet{}) {
+		v.closeBlocked(n)
 	}
 	n.Hide(func(version *model.Version, higher []*model.Version) bool {
 		change, above := version.Change, higher[0]
-		coveredUntil = max(coveredUntil, usesOf(above.Change).ShownFrom)
+		coveredUntil = max(coveredUntil, usesOf(above.Change).lastReadCall)
 		revival := v.revival
 		if unordered(change) {
 			revival = v.revivalAfter(coveredUntil)
 		}
-		return (!revivable(version, revival) || spareTwin(version, higher, revival)) && !movesMarkAfter(change, settled) &&
-			(!version.Deleted() || above.Deleted()) &&
-			(!awaitsSync(version) || above.Acknowledged())
+		switch {
+		case revivable(version, revival) && !redundantDuplicate(version, higher, revival):
+			return false // an outage may leave it for a later operation
+		case movesMarkAfter(change, settled), awaitsSync(version) && !above.Acknowledged():
+			return false // a mark may yet stop at it
+		case version.Deleted() && !above.Deleted():
+			return false // it becomes durable once the synced mark passes it
+		}
+		return true
 	})
 	return rollback
 }
@@ -152,6 +160,9 @@ func awaitsSync(v *model.Version) bool {
 
 // visit reports whether a reduced state is the first of its kind in this view.
 func (v *view) visit(n *node, rollback model.Position) bool {
+	if v.work != nil {
+		*v.work += len(n.Chain)
+	}
 	key := v.appendKey(v.scratch.key[:0], n, rollback)
 	v.scratch.key = key
 	if _, ok := v.scratch.seen[string(key)]; ok {
@@ -173,6 +184,7 @@ func (v *view) merge(states []node) []node {
 	return distinct
 }
 
+// flags packs up to eight bits.
 func flags(bits ...bool) (b byte) {
 	for _, bit := range bits {
 		b <<= 1
@@ -183,6 +195,8 @@ func flags(bits ...bool) (b byte) {
 	return b
 }
 
+// appendKey appends all that the rest of the history can learn about a state. A version
+// whose change nothing refers to is in the key without its seq.
 func (v *view) appendKey(key []byte, n *node, rollback model.Position) []byte {
 	settled := max(rollback, n.Now)
 	for _, word := range n.done {
@@ -191,10 +205,10 @@ func (v *view) appendKey(key []byte, n *node, rollback model.Position) []byte {
 	for _, number := range [...]uint64{uint64(n.Synced), uint64(n.Acked), uint64(n.Recovered), settled - rollback} {
 		key = binary.AppendUvarint(key, number)
 	}
-	key = append(key, flags(n.doomed, n.spied != nil))
-	if n.spied != nil {
-		key = binary.AppendUvarint(key, n.spied.Change.Seq)
-		key = binary.AppendUvarint(key, v.contentNumber(n.spied))
+	key = append(key, flags(n.refuted, n.observed != nil))
+	if n.observed != nil {
+		key = binary.AppendUvarint(key, n.observed.Change.Seq)
+		key = binary.AppendUvarint(key, v.contentNumber(n.observed))
 	}
 	for i, version := range n.Chain {
 		change, current := version.Change, i == len(n.Chain)-1
@@ -202,10 +216,10 @@ func (v *view) appendKey(key []byte, n *node, rollback model.Position) []byte {
 			movesMarkAfter(change, settled)
 		unlabelled := unordered(change) && change.Bitmap == ""
 		if unlabelled { // no read can tell it from another such write with the same content
-			known = usesOf(change).Named || movesMarkAfter(change, settled)
+			known = usesOf(change).named || movesMarkAfter(change, settled)
 		}
 		overlaid := change.Kind == histories.Write
-		limiting := (current || usesOf(change).Named) && version.Highest > v.lowestLimit
+		limiting := (current || usesOf(change).named) && version.Highest > v.lowestLimit
 		key = append(key, flags(known, unlabelled, overlaid, limiting, version.Absent(), version.Idle, awaitsSync(version)))
 		if known {
 			key = binary.AppendUvarint(key, change.Seq)
@@ -233,7 +247,7 @@ func (v *view) contentNumber(version *model.Version) uint64 {
 	for _, e := range version.Data {
 		from, to := offset, e.End
 		if offset = e.End; e.Seq != 0 {
-			shownFrom, shownTo := v.sight.shownBytes(e.Seq)
+			shownFrom, shownTo := v.lookahead.shownBytes(e.Seq)
 			from, to = max(from, shownFrom), min(to, shownTo)
 		}
 		if from < to {

@@ -16,22 +16,23 @@ type window struct {
 	cut model.Position
 	// last is set if an outage follows, so that nothing can be left for later.
 	last bool
-	// spy, if set, is a read that notes the current version instead of judging it.
-	spy *model.Op
+	// observer, if set, is a read that notes the current version instead of judging it.
+	// That is how a failure learns what the read could have returned.
+	observer *model.Op
 
 	due      opSet
 	lastEnd  model.Position // no read of the window ends later
 	upcoming []*model.Op    // the first reads after the window, if the object gets partial writes
 	pruning  pruning
-	// nodes and spare are how many more states, and doomed states, may be visited.
+	// nodes and spare are how many more states, and refuted states, may be visited.
 	nodes, spare int
 	reached      []node
 }
 
 // newWindow prepares a search over those of ops that began before cut.
-func (o *Object) newWindow(ops []*model.Op, cut model.Position, spy *model.Op) *window {
+func (o *Object) newWindow(ops []*model.Op, cut model.Position, observer *model.Op) *window {
 	w := &window{
-		view: o.newView(ops, ops[0].Call), cut: cut, spy: spy,
+		view: o.newView(ops, ops[0].Call), cut: cut, observer: observer,
 		nodes: o.env.Limits.Nodes, spare: o.env.Limits.Nodes,
 	}
 	for i, op := range ops {
@@ -43,7 +44,7 @@ func (o *Object) newWindow(ops []*model.Op, cut model.Position, spy *model.Op) *
 		}
 		w.lastEnd = max(w.lastEnd, op.End)
 	}
-	if o.sight.writes {
+	if o.lookahead.writes {
 		w.upcoming = o.upcoming()
 	}
 	w.pruning = newPruning(w)
@@ -108,20 +109,20 @@ func (w *window) step(from *visited, i int) *visited {
 		return nil
 	}
 	n, op := from.node, w.ops[i]
-	if op == w.spy {
-		n.spied = n.Current()
+	if op == w.observer {
+		n.observed = n.Current()
 	} else if !w.rules.Step(&n.State, op) {
 		return nil
 	}
 	n.done.add(i)
-	n.doomed = n.doomed || w.dooms(from, &n, i)
+	n.refuted = n.refuted || w.refutes(from, &n, i)
 	return w.enter(n)
 }
 
 // enter returns the state to go on from, or nil if it is not new or over budget.
 func (w *window) enter(n node) *visited {
 	budget := &w.nodes
-	if n.doomed {
+	if n.refuted {
 		budget = &w.spare
 	}
 	if *budget < 0 {
@@ -133,11 +134,11 @@ func (w *window) enter(n node) *visited {
 	}
 	*budget--
 	v := &visited{node: n, rollback: rollback, serial: uint64(len(w.scratch.seen)) * 0x9e3779b97f4a7c15}
-	v.only = w.readyRead(v)
+	v.only = w.eagerRead(v)
 	return v
 }
 
-// searchWindow judges the carried operations and the next few ripe ones.
+// searchWindow judges the carried operations and the next few ready ones.
 func (o *Object) searchWindow() {
 	ops, cut, last := o.gather()
 	if len(ops) == 0 {
@@ -158,13 +159,15 @@ func (o *Object) searchWindow() {
 		w.last, w.nodes, w.spare = last, nodes, spare
 		return w, w.explore(o.states)
 	}
+	// A small budget comes first. If it runs out the search speculates, and if only
+	// refuted states were cut off it follows those too, to blame the right read.
 	nodes, spare := o.env.Limits.Nodes, o.env.Limits.Refuted*o.env.Limits.WindowOps
-	if o.canPresume() {
-		nodes = min(nodes, o.env.Limits.Presume)
+	if o.canSpeculate() {
+		nodes = min(nodes, o.env.Limits.Speculate)
 	}
 	w, reached := search(nodes, spare)
-	if w.nodes < 0 && o.canPresume() {
-		o.presume(ops)
+	if w.nodes < 0 && o.canSpeculate() {
+		o.speculate(ops)
 		w, reached = search(o.env.Limits.Nodes, spare)
 	}
 	if len(reached) == 0 && w.spare < 0 && w.nodes >= 0 {
@@ -187,10 +190,10 @@ func (o *Object) searchWindow() {
 // position of the cut, and whether an outage comes there.
 func (o *Object) gather() (ops []*model.Op, cut model.Position, last bool) {
 	count, busyUntil, size := 0, model.Position(0), o.env.Limits.WindowOps
-	if o.Trace != nil && o.queue[min(o.ripe, size)-1].Call >= o.Trace.From {
+	if o.Trace != nil && o.queue[min(o.ready, size)-1].Call >= o.Trace.From {
 		size = watchedWindowOps
 	}
-	for ; count < min(o.ripe, size); count++ {
+	for ; count < min(o.ready, size); count++ {
 		op := o.queue[count]
 		if op.Outage != nil || op.Call > busyUntil && count > size/2 {
 			break
@@ -201,11 +204,11 @@ func (o *Object) gather() (ops []*model.Op, cut model.Position, last bool) {
 	if count < len(o.queue) {
 		cut, last = o.queue[count].Call, o.queue[count].Outage != nil
 	}
-	o.foresee(o.carried)
+	o.resolveUses(o.carried)
 	ops = slices.Clone(o.carried)
 	for _, op := range o.queue[:count] {
 		if op.Kind.IsChange() {
-			o.sight.foretell(op)
+			o.lookahead.resolve(op)
 		}
 		if op.Outcome != model.NoEffect && !dispensable(op) {
 			o.checkStabilize(op)
@@ -239,7 +242,7 @@ func (o *Object) carryOver(w *window, reached []node, span Span) {
 			}
 		}
 		for i := range w.pruning.shown.except(&n.done) {
-			n.doomed = n.doomed || w.last || !slices.Contains(kept, i)
+			n.refuted = n.refuted || w.last || !slices.Contains(kept, i)
 		}
 		n.done = done
 	}
@@ -252,6 +255,6 @@ func (o *Object) carryOver(w *window, reached []node, span Span) {
 		}
 	}
 	o.states = reached
-	o.foresee(o.carried)
+	o.resolveUses(o.carried)
 	o.keep(o.newView(o.carried, 0).merge(reached), span)
 }

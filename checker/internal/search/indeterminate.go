@@ -11,25 +11,25 @@ import (
 // subset of them may have taken effect. Nearly all of them may as well not have.
 
 // dispensable reports whether an operation is a write or a put that need not take
-// effect, and that nothing depends on. Its fate must be up to date.
+// effect, and that nothing depends on. Its uses must be up to date.
 func dispensable(op *model.Op) bool {
 	return op.Outcome == model.Indeterminate && (op.Kind == histories.Write || op.Kind == histories.Put) &&
-		!neededAfter(op, op.Call) && usesOf(op).ExistsUntil < op.Call
+		!neededAfter(op, op.Call) && usesOf(op).existsUntil < op.Call
 }
 
-// closeShutOut counts as done the failed changes that can no longer take effect, so
+// closeBlocked counts as done the failed changes that can no longer take effect, so
 // that states do not differ in which of them did.
-func (v *view) closeShutOut(n *node) {
+func (v *view) closeBlocked(n *node) {
 	lowest := n.Current().Highest
 	for _, version := range n.Chain {
-		if usesOf(version.Change).Named { // a rollback may uncover it
+		if usesOf(version.Change).named { // a rollback may uncover it
 			lowest = min(lowest, version.Highest)
 		}
 	}
-	for i := range v.unsure.except(&n.done) {
+	for i := range v.indeterminate.except(&n.done) {
 		if op := v.pending[i]; op.Limit < lowest {
 			n.done.add(i)
-			n.doomed = n.doomed || usesOf(op).ShownUntil > 0
+			n.refuted = n.refuted || usesOf(op).lastReadEnd > 0
 		}
 	}
 }
@@ -40,8 +40,8 @@ func (w *window) mayYetMatter(states []node, i int) bool {
 	return !dispensable(w.ops[i]) && slices.ContainsFunc(states, func(n node) bool { return !n.done.has(i) })
 }
 
-// maxTwins is how many optional operations with one effect are carried at most.
-const maxTwins = 8
+// maxEquivalents is how many optional operations with one effect are carried at most.
+const maxEquivalents = 8
 
 // dropSurplus thins out the operations that would be carried, where a store has
 // failed the same delete or rollback over and over. The oldest and the newest stay.
@@ -51,7 +51,7 @@ func (w *window) dropSurplus(carried []int) (kept []int, exact bool) {
 	for _, i := range carried {
 		op, older, newer := w.ops[i], 0, 0
 		for _, j := range carried {
-			if w.pruning.optional.has(i) && w.pruning.optional.has(j) && twins(op, w.ops[j]) {
+			if w.pruning.optional.has(i) && w.pruning.optional.has(j) && equivalent(op, w.ops[j]) {
 				if j < i {
 					older++
 				} else if j > i {
@@ -59,7 +59,7 @@ func (w *window) dropSurplus(carried []int) (kept []int, exact bool) {
 				}
 			}
 		}
-		if older >= maxTwins/2 && newer >= maxTwins/2 {
+		if older >= maxEquivalents/2 && newer >= maxEquivalents/2 {
 			dropped = true
 			continue
 		}

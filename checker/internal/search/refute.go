@@ -7,9 +7,9 @@ import (
 	"github.com/powercut/powercut/histories"
 )
 
-// A state is doomed when a read beyond the window is sure to refute it. Unlike the
-// orders that prune.go skips, a few doomed states are followed all the same: that
-// read may be the one at fault, and only they can show it.
+// A state is refuted when a read that is yet to be judged cannot be explained from it.
+// Unlike the orders that prune.go skips, a few refuted states are followed all the same:
+// that read may be the one at fault, and only they can get far enough to blame it.
 
 // How far past a window its writes are held against the reads to come.
 const (
@@ -30,25 +30,26 @@ func (o *Object) upcoming() []*model.Op {
 	return reads
 }
 
+// shows reports whether a read returned some of the bytes of the change seq.
 func shows(read *model.Op, seq uint64) bool {
 	return slices.ContainsFunc(read.Data, func(e model.Extent) bool { return e.Seq == seq })
 }
 
-// dooms reports whether operation i, which led from one state to the other, has
+// refutes reports whether operation i, which led from one state to the other, has
 // made some later read impossible.
-func (w *window) dooms(from *visited, to *node, i int) bool {
+func (w *window) refutes(from *visited, to *node, i int) bool {
 	op := w.ops[i]
 	if op.Kind == histories.Rollback {
 		cut := from.Chain[from.Find(op.Seq)+1:]
 		return slices.ContainsFunc(cut, func(v *model.Version) bool { return w.yetShown(to, v.Change) })
 	}
 	return op.Kind.IsChange() &&
-		(w.shutsOut(from, i, &w.pruning.shown) || w.jumpsQueue(from, op) || w.contradicted(from, to, op))
+		(w.blocks(from, i, &w.pruning.shown) || w.overtakes(from, op) || w.contradicted(from, to, op))
 }
 
 // yetShown reports whether a read that has not taken effect in a state shows a change.
 func (w *window) yetShown(n *node, change *model.Op) bool {
-	if usesOf(change).ShownUntil > w.lastEnd {
+	if usesOf(change).lastReadEnd > w.lastEnd {
 		return true
 	}
 	for i := range w.pruning.reads.except(&n.done) {
@@ -59,11 +60,11 @@ func (w *window) yetShown(n *node, change *model.Op) bool {
 	return false
 }
 
-// jumpsQueue reports whether a change would go before an earlier one that it must
+// overtakes reports whether a change would go before an earlier one that it must
 // not overtake, so that a rollback has to take it away, and is read after that.
-func (w *window) jumpsQueue(n *visited, change *model.Op) bool {
+func (w *window) overtakes(n *visited, change *model.Op) bool {
 	for i := range w.pruning.limited.except(&n.done) {
-		if earlier := w.ops[i]; earlier.Limit < change.Seq && usesOf(change).ShownFrom > earlier.End {
+		if earlier := w.ops[i]; earlier.Limit < change.Seq && usesOf(change).lastReadCall > earlier.End {
 			return true
 		}
 	}
@@ -74,7 +75,7 @@ func (w *window) jumpsQueue(n *visited, change *model.Op) bool {
 // new version has bytes that the version lacks, and that nothing will write again.
 func (w *window) contradicted(from *visited, to *node, change *model.Op) bool {
 	for _, read := range w.upcoming {
-		descends := read.End < min(from.rollback, w.revival) || usesOf(change).ShownUntil >= read.End && shows(read, change.Seq)
+		descends := read.End < min(from.rollback, w.revival) || usesOf(change).lastReadEnd >= read.End && shows(read, change.Seq)
 		if descends && w.lacks(to, read) {
 			return true
 		}

@@ -17,8 +17,8 @@ type References struct {
 	labels map[label]model.Position
 	short  shortIndex
 	traits
-	// presumed is a narrower form of labels. It is nil until the search first presumes.
-	presumed *presumption
+	// speculation stands in for labels while the search speculates. It is nil until the search first speculates.
+	speculation *speculation
 }
 
 // traits is what an object's changes have been so far.
@@ -43,6 +43,7 @@ func (a showing) join(b showing) showing {
 	return showing{max(a.call, b.call), max(a.end, b.end), min(a.from, b.from), max(a.to, b.to)}
 }
 
+// label is what a read says of its version besides the bytes.
 type label struct {
 	version uint64
 	bitmap  histories.Bitmap
@@ -63,6 +64,7 @@ func labelsOf(read *model.Op) [4]label {
 	return [...]label{{read.Version, read.Bitmap}, {read.Version, ""}, {0, read.Bitmap}, {}}
 }
 
+// names reports whether an operation refers to a change by its seq.
 func names(op *model.Op) bool { return op.Kind == histories.Stabilize || op.Kind == histories.Rollback }
 
 // note adds an operation. partial says that it is a read that may not show its version.
@@ -80,8 +82,8 @@ func (f *References) note(op *model.Op, partial bool) {
 	if op.Ambiguous() {
 		f.short.note(op)
 	}
-	if f.presumed != nil {
-		f.presumed.note(op, partial)
+	if f.speculation != nil {
+		f.speculation.note(op, partial)
 	}
 	if partial {
 		for _, l := range labelsOf(op) {
@@ -114,80 +116,81 @@ func (f *References) forget(op *model.Op) {
 	}
 }
 
-// extend adds to a change's fate what the index knows.
-func (f *References) extend(change *model.Op, presuming bool) {
-	fate := usesOf(change)
-	fate.Named = fate.Named || f.named[change.Seq] > 0
+// extend adds to a change's uses what the index knows.
+func (f *References) extend(change *model.Op, speculating bool) {
+	u := editUses(change)
+	u.named = u.named || f.named[change.Seq] > 0
 	if change.Kind == histories.Delete {
 		return
 	}
 	shown := f.shown[change.Seq]
-	fate.ShownFrom, fate.ShownUntil = max(fate.ShownFrom, shown.call), max(fate.ShownUntil, shown.end)
-	fate.UsedUntil = max(fate.UsedUntil, shown.end)
+	u.lastReadCall, u.lastReadEnd = max(u.lastReadCall, shown.call), max(u.lastReadEnd, shown.end)
+	u.neededUntil = max(u.neededUntil, shown.end)
 	f.short.extend(change)
 	switch unshown := f.labels[label{change.Version, change.Bitmap}]; {
-	case presuming:
-		fate.UsedUntil = max(fate.UsedUntil, usesOf(change).PresumedUntil)
+	case speculating:
+		u.neededUntil = max(u.neededUntil, usesOf(change).likelyUntil)
 	case f.mixed():
-		fate.UsedUntil = model.Never
+		u.neededUntil = model.Never
 	case f.writes && !f.labelled:
-		fate.ExistsUntil = max(fate.ExistsUntil, unshown)
+		u.existsUntil = max(u.existsUntil, unshown)
 	default:
-		fate.UsedUntil = max(fate.UsedUntil, unshown)
+		u.neededUntil = max(u.neededUntil, unshown)
 	}
 }
 
 // neededAfter reports whether an operation after t may depend on the change.
 func neededAfter(change *model.Op, t model.Position) bool {
-	return usesOf(change).Named || max(usesOf(change).UsedUntil, usesOf(change).TwinUntil) > t
+	return usesOf(change).named || max(usesOf(change).neededUntil, usesOf(change).duplicateUntil) > t
 }
 
 // revivable reports whether an outage at t that left the version might explain
 // something that the version below it cannot.
 func revivable(v *model.Version, t model.Position) bool {
-	return neededAfter(v.Change, t) || v.Creates && usesOf(v.Change).ExistsUntil > t
+	return neededAfter(v.Change, t) || v.Creates && usesOf(v.Change).existsUntil > t
 }
 
-// sight is an object's view of its future.
-type sight struct {
-	// ahead indexes the queue. It is nil until the search first needs it, which it
+// lookahead is what an object's search knows of the operations that it has yet to judge.
+type lookahead struct {
+	// queued indexes the queue. It is nil until the search first needs it, which it
 	// never does for most histories without overlap.
-	ahead *References
+	queued *References
 	// hints has the references that an earlier pass met too late, and late gathers
 	// them for the next pass. Either may be nil.
 	hints, late *References
 
 	traits
-	presuming  bool
-	takenSeq   uint64 // the last change that has left the queue
-	ripeSeq    uint64 // the last change that the search may have judged
-	guessedSeq uint64 // the last change whose fate was taken from part of the history
-	// blindsided is set once an operation has referred to such a change afterwards.
-	blindsided bool
+	speculating bool
+	takenSeq    uint64 // the last change that has left the queue
+	readySeq    uint64 // the last change that the search may have judged
+	resolvedSeq uint64 // the last change whose uses were resolved before the history had ended
+	// provisional is set once a failure would prove nothing: an operation has referred
+	// to such a change afterwards, or the search has speculated.
+	provisional bool
 }
 
 // CollectLate makes the object note in late every reference to a change that it may
 // already have judged.
-func (o *Object) CollectLate(late *References) { o.sight.late = late }
+func (o *Object) CollectLate(late *References) { o.lookahead.late = late }
 
 // UseLate gives the object what [Object.CollectLate] found in an earlier pass over the
-// same history. Then it cannot be blindsided.
-func (o *Object) UseLate(hints *References) { o.sight.hints = hints }
+// same history. Then its answer is final.
+func (o *Object) UseLate(hints *References) { o.lookahead.hints = hints }
 
-// NeedsSecondPass reports whether the search may have stopped for want of foresight. Then
+// NeedsSecondPass reports whether the search may have stopped for want of lookahead. Then
 // its Failure proves nothing, and another pass must decide. That holds even of a failure
-// before the late operation, which may have doomed the state that would have got past it.
-func (o *Object) NeedsSecondPass() bool { return o.sight.blindsided && o.stopped() }
+// before the late operation, which may have refuted the state that would have got past it.
+func (o *Object) NeedsSecondPass() bool { return o.lookahead.provisional && o.stopped() }
 
 // LookAhead looks ahead at a queued operation. [Object.Add] does so itself, except
 // for a read, which has nothing to show until it is answered.
 func (o *Object) LookAhead(op *model.Op) {
-	s := &o.sight
+	s := &o.lookahead
 	wasMixed := s.mixed()
 	s.writes = s.writes || op.Kind == histories.Write
 	s.puts = s.puts || op.Kind == histories.Put
 	s.labelled = s.labelled || op.Kind.IsChange() && (op.Version != 0 || op.Bitmap != "")
-	if s.ahead == nil && s.late == nil && s.guessedSeq == 0 {
+	if s.queued == nil && s.late == nil && s.resolvedSeq == 0 {
 		return
 	}
 	partial := o.isPartial(op)
@@ -195,19 +198,19 @@ func (o *Object) LookAhead(op *model.Op) {
 		return seq > 0 && (partial || op.Ambiguous() || s.mixed() != wasMixed || names(op) && op.Seq <= seq ||
 			slices.ContainsFunc(op.Data, func(e model.Extent) bool { return e.Seq != 0 && e.Seq <= seq }))
 	}
-	if s.late != nil && refersUpTo(s.ripeSeq) {
+	if s.late != nil && refersUpTo(s.readySeq) {
 		s.late.note(op, partial)
 		s.late.traits = s.traits
 	}
 	if o.stopped() {
 		return
 	}
-	if s.ahead != nil {
-		s.ahead.note(op, partial)
-		s.ahead.traits = s.traits
+	if s.queued != nil {
+		s.queued.note(op, partial)
+		s.queued.traits = s.traits
 	}
-	if s.hints == nil && refersUpTo(s.guessedSeq) {
-		editUses(op).Late, s.blindsided = true, true
+	if s.hints == nil && refersUpTo(s.resolvedSeq) {
+		editUses(op).late, s.provisional = true, true
 	}
 }
 
@@ -219,45 +222,46 @@ func (o *Object) isPartial(op *model.Op) bool {
 	}
 	// Without numbers and bitmaps, a write that a read does not show can matter to it
 	// only by making the object exist.
-	return len(op.Data) == 0 || o.sight.writes && op.Length < o.env.Rules.Header().ObjectSize &&
-		(o.sight.labelled || op.Data.Newest() == 0)
+	return len(op.Data) == 0 || o.lookahead.writes && op.Length < o.env.Rules.Header().ObjectSize &&
+		(o.lookahead.labelled || op.Data.Newest() == 0)
 }
 
 // buildIndex builds the index of the queue, if there is none yet.
 func (o *Object) buildIndex() {
-	s := &o.sight
-	if s.ahead != nil {
+	s := &o.lookahead
+	if s.queued != nil {
 		return
 	}
-	s.ahead = NewReferences()
-	s.ahead.traits = s.traits
+	s.queued = NewReferences()
+	s.queued.traits = s.traits
 	for _, op := range slices.Concat(o.carried, o.queue) {
-		s.ahead.note(op, o.isPartial(op))
+		s.queued.note(op, o.isPartial(op))
 	}
 }
 
-// foresee brings up to date the fates of the changes in ops and in every chain.
-func (o *Object) foresee(ops []*model.Op) {
+// resolveUses brings up to date the uses of the changes in ops and in every chain.
+func (o *Object) resolveUses(ops []*model.Op) {
 	o.buildIndex()
 	for _, op := range ops {
 		if op.Kind.IsChange() {
-			o.sight.foretell(op)
+			o.lookahead.resolve(op)
 		}
 	}
 	for i := range o.states {
 		for _, v := range o.states[i].Chain {
-			o.sight.foretell(v.Change)
+			o.lookahead.resolve(v.Change)
 		}
 	}
 	if o.env.Horizon != model.Never {
-		o.sight.guessedSeq = max(o.sight.ripeSeq, o.sight.takenSeq)
+		o.lookahead.resolvedSeq = max(o.lookahead.readySeq, o.lookahead.takenSeq)
 	}
 }
 
-func (s *sight) foretell(change *model.Op) {
+// resolve works out a change's uses afresh.
+func (s *lookahead) resolve(change *model.Op) {
 	u := editUses(change)
-	*u = uses{PresumedUntil: u.PresumedUntil}
-	s.ahead.extend(change, s.presuming)
+	*u = uses{likelyUntil: u.likelyUntil}
+	s.queued.extend(change, s.speculating)
 	if s.hints != nil {
 		s.hints.extend(change, false)
 	}
@@ -266,7 +270,7 @@ func (s *sight) foretell(change *model.Op) {
 // checkStabilize gives up if op is a stabilize of a version that may have been
 // hidden: to pass over it would drop a promise.
 func (o *Object) checkStabilize(op *model.Op) {
-	if op.Kind == histories.Stabilize && usesOf(op).Late &&
+	if op.Kind == histories.Stabilize && usesOf(op).late &&
 		slices.ContainsFunc(o.states, func(n node) bool { return n.Find(op.Seq) < 0 }) {
 		o.GaveUp = true
 	}
@@ -274,8 +278,8 @@ func (o *Object) checkStabilize(op *model.Op) {
 
 // shownBytes returns a range that holds all the bytes of the change seq which a read
 // that is still to be judged returns. It is empty if there are none.
-func (s *sight) shownBytes(seq uint64) (from, to uint64) {
-	shown := s.ahead.shown[seq]
+func (s *lookahead) shownBytes(seq uint64) (from, to uint64) {
+	shown := s.queued.shown[seq]
 	if s.hints != nil {
 		shown = shown.join(s.hints.shown[seq])
 	}

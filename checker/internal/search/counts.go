@@ -5,7 +5,7 @@ import (
 	"github.com/powercut/powercut/histories"
 )
 
-// Counts counts what the search has verified.
+// Counts is what the search has verified.
 type Counts struct {
 	Reads, ReadBytes uint64
 	// Survivals counts the reads that returned bytes which an outage had to leave.
@@ -16,7 +16,7 @@ type Counts struct {
 }
 
 // promises is a rough account of what an object's outages put to the test. It
-// feeds the tally and the explanation, never the verdict.
+// feeds the counts and the explanation, never the verdict.
 type promises struct {
 	guarded          uint64 // the newest change that the last outage had to leave, in every state
 	guardedFromPower uint64 // the same, of the last power cut
@@ -26,14 +26,14 @@ type promises struct {
 }
 
 // count takes in an operation that has been explained.
-func (p *promises) count(op *model.Op, tally *Counts) {
+func (p *promises) count(op *model.Op, counts *Counts) {
 	if op.Outage != nil {
 		p.goDown(op.Outage)
 		return
 	}
 	if p.down = false; op.Kind == histories.Read {
 		p.unverified = nil
-		p.countRead(op, tally)
+		p.countRead(op, counts)
 	}
 }
 
@@ -48,12 +48,12 @@ func (p *promises) goDown(outage *model.Outage) {
 	p.down = true
 }
 
-func (p *promises) countRead(read *model.Op, tally *Counts) {
-	tally.Reads++
+func (p *promises) countRead(read *model.Op, counts *Counts) {
+	counts.Reads++
 	if len(read.Data) == 0 {
 		return
 	}
-	tally.ReadBytes += read.Data[len(read.Data)-1].End - read.Offset
+	counts.ReadBytes += read.Data[len(read.Data)-1].End - read.Offset
 	oldest := uint64(model.Never)
 	for _, e := range read.Data {
 		if e.Seq != 0 {
@@ -61,9 +61,9 @@ func (p *promises) countRead(read *model.Op, tally *Counts) {
 		}
 	}
 	if oldest <= max(p.guarded, p.guardedFromPower) {
-		tally.Survivals++
+		counts.Survivals++
 	}
 	if oldest <= p.guardedFromPower {
-		tally.PowerSurvivals++
+		counts.PowerSurvivals++
 	}
 }
