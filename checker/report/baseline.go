@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/powercut/powercut/checker"
-	"github.com/powercut/powercut/checker/report/internal/words"
 	"github.com/powercut/powercut/histories"
+	"github.com/powercut/powercut/histories/tooling/words"
 )
 
 // Baseline is an earlier output of [Report.WriteJSON].

@@ -16,6 +16,7 @@ import (
 	"github.com/powercut/powercut/checker/report/internal/sample"
 	"github.com/powercut/powercut/checker/report/pages"
 	"github.com/powercut/powercut/histories"
+	"github.com/powercut/powercut/histories/tooling/words"
 )
 
 var (
@@ -47,7 +48,7 @@ func TestHostileTextStaysText(t *testing.T) {
 		}
 	}
 	wantText(t, "the text report", text.String())
-	wantText(t, "an error message", report.Harmless(sample.Hostile))
+	wantText(t, "an error message", words.Harmless(sample.Hostile))
 	wantText(t, "--json", lines.String())
 	wantText(t, "the annotations", ourAnnotation.ReplaceAllString(ci.Annotations(r), "ours "))
 	if n := len(ourAnnotation.FindAllString(ci.Annotations(r), -1)); n != strings.Count(ci.Annotations(r), "\n") {

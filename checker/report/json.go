@@ -8,6 +8,7 @@ import (
 
 	"github.com/powercut/powercut/checker"
 	"github.com/powercut/powercut/histories"
+	"github.com/powercut/powercut/histories/tooling/words"
 )
 
 // Line is an [Entry] as check --json prints it, and as a baseline holds it.
@@ -52,7 +53,7 @@ func (e *Entry) Line(floors histories.Floors) Line {
 func (l Line) Encode(w io.Writer) error {
 	data, err := json.Marshal(l)
 	if err == nil {
-		_, err = io.WriteString(w, histories.PrintableJSON(data)+"\n")
+		_, err = io.WriteString(w, words.PrintableJSON(data)+"\n")
 	}
 	return err
 }

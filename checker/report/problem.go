@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/powercut/powercut/checker"
-	"github.com/powercut/powercut/checker/report/internal/words"
+	"github.com/powercut/powercut/histories/tooling/words"
 )
 
 // Problem is a group of failures that probably have one cause.

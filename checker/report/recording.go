@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/powercut/powercut/checker"
-	"github.com/powercut/powercut/checker/report/internal/words"
+	"github.com/powercut/powercut/histories/tooling/words"
 )
 
 // Recordings says what was judged, so that a reader can tell a stale or a wrong

@@ -16,8 +16,8 @@ import (
 	"time"
 
 	"github.com/powercut/powercut/checker"
-	"github.com/powercut/powercut/checker/report/internal/words"
 	"github.com/powercut/powercut/histories"
+	"github.com/powercut/powercut/histories/tooling/words"
 )
 
 // Options says how to check. The zero value uses every core and each header's own promise.

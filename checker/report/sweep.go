@@ -15,8 +15,8 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/powercut/powercut/checker"
-	"github.com/powercut/powercut/checker/report/internal/words"
 	"github.com/powercut/powercut/histories"
+	"github.com/powercut/powercut/histories/tooling/words"
 )
 
 const (

@@ -9,8 +9,8 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/powercut/powercut/checker"
-	"github.com/powercut/powercut/checker/report/internal/words"
 	"github.com/powercut/powercut/histories"
+	"github.com/powercut/powercut/histories/tooling/words"
 )
 
 // How much the text report shows unless it is verbose.
@@ -218,6 +218,3 @@ func modelName(version int, floors histories.Floors) string {
 	}
 	return name
 }
-
-// Harmless makes an error message safe for a terminal and for a CI service's log.
-func Harmless(message string) string { return words.Inert(words.Line(message)) }

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/powercut/powercut/histories"
+	"github.com/powercut/powercut/histories/tooling/console"
 )
 
 const usage = `check judges histories against the durability model. It never runs a store.
@@ -81,12 +82,10 @@ func parseFlags(args []string) (*config, error) {
 	c.paths = f.Args()
 	var err error
 	f.Visit(func(flag *pflag.Flag) {
-		switch {
-		case flag.Value.String() == "": // most likely a shell variable that was not set
-			err = fmt.Errorf("--%s needs a value that is not empty", flag.Name)
-		case flag.Value.Type() == "string" && strings.HasPrefix(flag.Value.String(), "-"):
-			err = fmt.Errorf("--%s needs a value, and %q looks like a flag", flag.Name, flag.Value)
-		case c.dump && flag.Name != "dump" && flag.Name != "jobs" && flag.Name != "help":
+		// A number that is negative gets a message of its own.
+		if refusal := console.CheckValue(flag.Name, flag.Value.String()); refusal != nil && flag.Name != "jobs" {
+			err = refusal
+		} else if c.dump && flag.Name != "dump" && flag.Name != "jobs" && flag.Name != "help" {
 			err = fmt.Errorf("--dump judges nothing, so it does not go with --%s", flag.Name)
 		}
 	})

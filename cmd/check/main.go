@@ -13,7 +13,8 @@ import (
 	"github.com/powercut/powercut/checker"
 	"github.com/powercut/powercut/checker/report"
 	"github.com/powercut/powercut/histories"
-	"github.com/powercut/powercut/histories/lastrun"
+	"github.com/powercut/powercut/histories/tooling/lastrun"
+	"github.com/powercut/powercut/histories/tooling/words"
 )
 
 // The exit statuses.
@@ -25,8 +26,8 @@ const (
 	exitInterrupted  = 130
 )
 
-// console is the program's surroundings.
-type console struct {
+// app is the program in its surroundings.
+type app struct {
 	stdout, stderr io.Writer
 	getenv         func(string) string
 }
@@ -44,35 +45,35 @@ func main() {
 	// that are never touched space the collections out, and unlike a higher GOGC
 	// they do not multiply the memory of a large search.
 	ballast := make([]byte, 12<<20)
-	status := console{os.Stdout, os.Stderr, os.Getenv}.run(os.Args[1:])
+	status := app{os.Stdout, os.Stderr, os.Getenv}.run(os.Args[1:])
 	runtime.KeepAlive(ballast)
 	os.Exit(status)
 }
 
-func (con console) run(args []string) int {
+func (a app) run(args []string) int {
 	c, err := parseFlags(args)
 	status := exitOK
 	switch {
 	case err != nil:
 		err = fmt.Errorf("%w (see check --help)", err)
 	case c.help:
-		_, err = io.WriteString(con.stdout, helpText())
+		_, err = io.WriteString(a.stdout, helpText())
 	case c.version:
-		_, err = fmt.Fprintf(con.stdout, "powercut check %s (history format %d, model %d)\n", histories.Build(), histories.Format, checker.ModelVersion)
+		_, err = fmt.Fprintf(a.stdout, "powercut check %s (history format %d, model %d)\n", histories.Build(), histories.Format, checker.ModelVersion)
 	case c.dump:
-		err = con.dump(c)
+		err = a.dump(c)
 	default:
-		status, err = con.check(c)
+		status, err = a.check(c)
 	}
 	if err != nil {
-		con.complain(err)
+		a.complain(err)
 		return exitError
 	}
 	return status
 }
 
-func (con console) complain(err error) {
-	fmt.Fprintln(con.stderr, "check:", report.Harmless(err.Error()))
+func (a app) complain(err error) {
+	fmt.Fprintln(a.stderr, "check:", words.Harmless(err.Error()))
 }
 
 // inputs returns the paths to check.
@@ -84,7 +85,7 @@ func (c *config) inputs() ([]string, error) {
 	return []string{last}, err
 }
 
-func (con console) dump(c *config) error {
+func (a app) dump(c *config) error {
 	paths, err := c.inputs()
 	if err == nil {
 		paths, err = report.Find(paths)
@@ -93,7 +94,7 @@ func (con console) dump(c *config) error {
 		return err
 	}
 	for _, path := range paths {
-		if err := dumpFile(con.stdout, path); err != nil {
+		if err := dumpFile(a.stdout, path); err != nil {
 			return fmt.Errorf("%s: %w", path, err)
 		}
 	}
@@ -113,7 +114,7 @@ func dumpFile(w io.Writer, path string) error {
 	return histories.Copy(dst, src)
 }
 
-func (con console) check(c *config) (int, error) {
+func (a app) check(c *config) (int, error) {
 	paths, err := c.inputs()
 	if err != nil {
 		return 0, err
@@ -128,8 +129,8 @@ func (con console) check(c *config) (int, error) {
 		Options:  checker.Options{Floors: c.floors},
 		Jobs:     c.jobs,
 		Digests:  c.json || c.baseline != "" || c.archive != "",
-		Output:   fileInfo(con.stdout),
-		Progress: con.progress(),
+		Output:   fileInfo(a.stdout),
+		Progress: a.progress(),
 	})
 	if err != nil {
 		return 0, err
@@ -137,7 +138,7 @@ func (con console) check(c *config) (int, error) {
 	if baseline != nil {
 		r.Compare(baseline)
 	}
-	if !con.deliver(c, r) {
+	if !a.deliver(c, r) {
 		return exitError, nil
 	}
 	return exitStatus(r), nil

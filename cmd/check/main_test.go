@@ -60,7 +60,7 @@ func must(t *testing.T, err error) {
 func wantCheck(t *testing.T, env map[string]string, args string, status int, phrase string) string {
 	t.Helper()
 	var stdout, stderr strings.Builder
-	got := console{&stdout, &stderr, func(name string) string { return env[name] }}.run(strings.Fields(args))
+	got := app{&stdout, &stderr, func(name string) string { return env[name] }}.run(strings.Fields(args))
 	if all := stdout.String() + stderr.String(); got != status || !strings.Contains(all, phrase) || strings.Contains(all, "\x1b") {
 		t.Errorf("check %s: exit %d, want %d and %q\n%s", args, got, status, phrase, all)
 	}

@@ -11,25 +11,26 @@ import (
 	"time"
 
 	"github.com/schollz/progressbar/v3"
-	"golang.org/x/term"
 
 	"github.com/powercut/powercut/checker/report"
 	"github.com/powercut/powercut/checker/report/archive"
 	"github.com/powercut/powercut/checker/report/ci"
 	"github.com/powercut/powercut/checker/report/pages"
-	"github.com/powercut/powercut/histories/atomicfile"
+	"github.com/powercut/powercut/histories/tooling/atomicfile"
+	"github.com/powercut/powercut/histories/tooling/console"
+	"github.com/powercut/powercut/histories/tooling/words"
 )
 
 // deliver writes every output that was asked for, even after one has failed,
 // and reports whether all of them were written.
-func (con console) deliver(c *config, r *report.Report) bool {
-	forPeople := con.stdout
+func (a app) deliver(c *config, r *report.Report) bool {
+	forPeople := a.stdout
 	if c.json {
-		forPeople = con.stderr
+		forPeople = a.stderr
 	}
-	style := report.TextStyle{Verbose: c.verbose, Color: con.isTerminal(forPeople) && con.getenv("NO_COLOR") == ""}
-	onGitHub := con.getenv("GITHUB_ACTIONS") == "true"
-	summary := con.getenv("GITHUB_STEP_SUMMARY")
+	style := report.TextStyle{Verbose: c.verbose, Color: console.IsTerminal(forPeople) && a.getenv("NO_COLOR") == ""}
+	onGitHub := a.getenv("GITHUB_ACTIONS") == "true"
+	summary := a.getenv("GITHUB_STEP_SUMMARY")
 	delivered := true
 	for _, output := range []struct {
 		name   string
@@ -37,11 +38,11 @@ func (con console) deliver(c *config, r *report.Report) bool {
 		write  func() error
 	}{
 		// Files come first: if stdout is a pipe that has closed, writing to it ends the program.
-		{"--archive", c.archive != "", func() error { return con.archive(c.archive, r) }},
-		{"--html", c.html != "", func() error { return con.draw(c.html, r) }},
+		{"--archive", c.archive != "", func() error { return a.archive(c.archive, r) }},
+		{"--html", c.html != "", func() error { return a.draw(c.html, r) }},
 		{"--junit", c.junit != "", func() error { return writeJUnit(c.junit, r) }},
 		{"the job summary", summary != "", func() error { return appendTo(summary, ci.Summary(r)) }},
-		{"--json", c.json, func() error { return r.WriteJSON(con.stdout) }},
+		{"--json", c.json, func() error { return r.WriteJSON(a.stdout) }},
 		{"the report", !c.json || c.baseline != "" || c.verbose, func() error { return r.WriteText(forPeople, style) }},
 		{"annotations", onGitHub, func() error { return writeString(forPeople, ci.Annotations(r)) }},
 	} {
@@ -49,25 +50,25 @@ func (con console) deliver(c *config, r *report.Report) bool {
 			continue
 		}
 		if err := output.write(); err != nil {
-			con.complain(fmt.Errorf("%s: %w", output.name, err))
+			a.complain(fmt.Errorf("%s: %w", output.name, err))
 			delivered = false
 		}
 	}
 	return delivered
 }
 
-func (con console) archive(dir string, r *report.Report) error {
+func (a app) archive(dir string, r *report.Report) error {
 	err := archive.Keep(dir, r)
 	if err == nil && len(r.Failures()) > 0 {
-		fmt.Fprintln(con.stderr, "The failures are archived in", report.Harmless(dir))
+		fmt.Fprintln(a.stderr, "The failures are archived in", words.Harmless(dir))
 	}
 	return err
 }
 
-func (con console) draw(dir string, r *report.Report) error {
+func (a app) draw(dir string, r *report.Report) error {
 	err := pages.Write(dir, r)
 	if err == nil {
-		fmt.Fprintln(con.stderr, "The HTML report starts at", report.Harmless(filepath.Join(dir, pages.IndexName)))
+		fmt.Fprintln(a.stderr, "The HTML report starts at", words.Harmless(filepath.Join(dir, pages.IndexName)))
 	}
 	return err
 }
@@ -99,11 +100,6 @@ func writeString(w io.Writer, text string) error {
 	return err
 }
 
-func (con console) isTerminal(w io.Writer) bool {
-	file, ok := w.(*os.File)
-	return ok && term.IsTerminal(int(file.Fd())) && con.getenv("TERM") != "dumb"
-}
-
 // fileInfo describes the file behind w, if there is one.
 func fileInfo(w io.Writer) fs.FileInfo {
 	if file, ok := w.(*os.File); ok {
@@ -115,15 +111,15 @@ func fileInfo(w io.Writer) fs.FileInfo {
 }
 
 // progress returns a function that draws a progress bar, or nil away from a terminal.
-func (con console) progress() func(total int) {
-	if !con.isTerminal(con.stderr) {
+func (a app) progress() func(total int) {
+	if !console.IsTerminal(a.stderr) {
 		return nil
 	}
 	var start sync.Once
 	var bar *progressbar.ProgressBar
 	return func(total int) {
 		start.Do(func() {
-			bar = progressbar.NewOptions(total, progressbar.OptionSetWriter(con.stderr),
+			bar = progressbar.NewOptions(total, progressbar.OptionSetWriter(a.stderr),
 				progressbar.OptionSetDescription("checking"), progressbar.OptionShowCount(),
 				progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish())
 		})

@@ -16,9 +16,9 @@ import (
 
 	"github.com/powercut/powercut/checker"
 	"github.com/powercut/powercut/checker/report"
-	"github.com/powercut/powercut/checker/report/internal/words"
 	"github.com/powercut/powercut/histories"
-	"github.com/powercut/powercut/histories/atomicfile"
+	"github.com/powercut/powercut/histories/tooling/atomicfile"
+	"github.com/powercut/powercut/histories/tooling/words"
 )
 
 // tagLength is how many digits of a history's digest go into its name.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/powercut/powercut/checker"
 	"github.com/powercut/powercut/checker/report"
-	"github.com/powercut/powercut/checker/report/internal/words"
+	"github.com/powercut/powercut/histories/tooling/words"
 )
 
 // maxExplanationBytes keeps a report of many failures within what services accept.

@@ -12,7 +12,7 @@ import (
 
 	"github.com/powercut/powercut/checker"
 	"github.com/powercut/powercut/checker/report"
-	"github.com/powercut/powercut/checker/report/internal/words"
+	"github.com/powercut/powercut/histories/tooling/words"
 )
 
 var verdictColumns = [...]checker.Verdict{checker.OK, checker.Violated, checker.Inconclusive, checker.Unreadable}

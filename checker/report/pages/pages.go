@@ -16,8 +16,8 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/powercut/powercut/checker/report"
-	"github.com/powercut/powercut/checker/report/internal/words"
-	"github.com/powercut/powercut/histories/atomicfile"
+	"github.com/powercut/powercut/histories/tooling/atomicfile"
+	"github.com/powercut/powercut/histories/tooling/words"
 )
 
 // IndexName is the page to open first.

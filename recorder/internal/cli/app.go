@@ -12,9 +12,9 @@ import (
 	"strings"
 
 	"github.com/powercut/powercut/checker"
-	"github.com/powercut/powercut/checker/report"
 	"github.com/powercut/powercut/histories"
-	"github.com/powercut/powercut/histories/lastrun"
+	"github.com/powercut/powercut/histories/tooling/lastrun"
+	"github.com/powercut/powercut/histories/tooling/words"
 	"github.com/powercut/powercut/recorder/internal/job"
 	"github.com/powercut/powercut/recorder/internal/program"
 	"github.com/powercut/powercut/recorder/internal/worker"
@@ -89,7 +89,7 @@ func (Judge) File(path string) job.Finding {
 func Harmless(text string) string {
 	lines := strings.Split(text, "\n")
 	for i, line := range lines {
-		lines[i] = report.Harmless(line)
+		lines[i] = words.Harmless(line)
 	}
 	return strings.Join(lines, "\n")
 }

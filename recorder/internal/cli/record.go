@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/powercut/powercut/histories"
-	"github.com/powercut/powercut/histories/lastrun"
+	"github.com/powercut/powercut/histories/tooling/lastrun"
 	"github.com/powercut/powercut/recorder"
 	"github.com/powercut/powercut/recorder/internal/job"
 	"github.com/powercut/powercut/recorder/internal/sweep"

@@ -14,7 +14,7 @@ import (
 
 	"github.com/powercut/powercut/checker"
 	"github.com/powercut/powercut/histories"
-	"github.com/powercut/powercut/histories/lastrun"
+	"github.com/powercut/powercut/histories/tooling/lastrun"
 	"github.com/powercut/powercut/recorder/internal/job"
 	"github.com/powercut/powercut/recorder/internal/sweep"
 )

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/powercut/powercut/histories"
-	"github.com/powercut/powercut/histories/atomicfile"
+	"github.com/powercut/powercut/histories/tooling/atomicfile"
 	"github.com/powercut/powercut/recorder/internal/job"
 )
 

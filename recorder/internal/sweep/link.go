@@ -7,8 +7,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/powercut/powercut/histories/atomicfile"
-	"github.com/powercut/powercut/histories/lastrun"
+	"github.com/powercut/powercut/histories/tooling/atomicfile"
+	"github.com/powercut/powercut/histories/tooling/lastrun"
 )
 
 // LinkLatest points [lastrun.Latest] at a folder beside it.

@@ -7,7 +7,7 @@ import (
 	"os"
 	"os/exec"
 
-	"github.com/powercut/powercut/histories/lastrun"
+	"github.com/powercut/powercut/histories/tooling/lastrun"
 )
 
 // LinkLatest points [lastrun.Latest] at a folder beside it. It makes a junction, because

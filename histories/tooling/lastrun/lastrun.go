@@ -1,5 +1,5 @@
 // Package lastrun is how a bare check finds the sweep that record was last asked for
-// in the working directory.
+// in the working directory. It is not for users.
 //
 // That is runs/latest, unless a note beside it says otherwise. record leaves the note
 // before it even reads its flags, so a record that fails, or writes elsewhere, cannot
@@ -13,7 +13,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/powercut/powercut/histories/atomicfile"
+	"github.com/powercut/powercut/histories/tooling/atomicfile"
 )
 
 // Runs holds the runs that were given no folder.

@@ -1,5 +1,5 @@
 // Package atomicfile makes files appear whole or not at all, whenever the
-// process is killed, the disk fills or the power fails.
+// process is killed, the disk fills or the power fails. It is not for users.
 package atomicfile
 
 import (

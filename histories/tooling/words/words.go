@@ -1,4 +1,5 @@
 // Package words turns counts and untrusted text into the phrases that every report shares.
+// It is not for users.
 package words
 
 import (
@@ -8,8 +9,6 @@ import (
 	"strings"
 
 	"github.com/dustin/go-humanize"
-
-	"github.com/powercut/powercut/histories"
 )
 
 // Count returns "1 read" or "1,200 reads".
@@ -25,7 +24,7 @@ func Count[N int | uint64](n N, noun string) string {
 
 // Line makes text printable on one line.
 func Line(text string) string {
-	return strings.NewReplacer("\n", `\n`, "\t", `\t`).Replace(histories.Printable(text))
+	return strings.NewReplacer("\n", `\n`, "\t", `\t`).Replace(Printable(text))
 }
 
 // Clip shortens text to about limit bytes.
@@ -43,6 +42,9 @@ var leadingColons = regexp.MustCompile(`(?m)^([\s\p{Z}]*)::`)
 func Inert(text string) string {
 	return strings.ReplaceAll(leadingColons.ReplaceAllString(text, `$1\x3a:`), "##[", `##\x5b`)
 }
+
+// Harmless makes an error message safe for a terminal and for a CI service's log.
+func Harmless(message string) string { return Inert(Line(message)) }
 
 var unportable = regexp.MustCompile(`[^A-Za-z0-9_]+`)
 
