@@ -39,7 +39,7 @@ func TestEveryTruncationOnlyStopsEarly(t *testing.T) {
 	blocks, starts := smallBlocks(t, events)
 	lines := bytes.TrimSpace(asJSON.encode(t, testHeader, events))
 	for _, c := range []struct {
-		encoding
+		codec
 		file      []byte
 		headerEnd int
 	}{{asMsgpack, blocks, starts[0]}, {asJSON, lines, bytes.IndexByte(lines, '\n')}} {
@@ -129,6 +129,7 @@ func TestUnreadableLines(t *testing.T) {
 		`"format" is missing`:             `{"type":"header"}`,
 		`"writes" is missing`:             `{"type":"header","format":1,"commit":"sync"}`,
 		`unknown kind "powr"`:             `{"type":"header","format":1,"floors":{"powr":"synced"}}`,
+		`"floors" must be an object`:      `{"type":"header","format":1,"floors":{"kill":"acked","kill":"synced"}}`,
 		"object_size: 2147483648 is over": strings.Replace(headerLine, "4096", "2147483648", 1),
 		"needs object_size":               strings.Replace(headerLine, "4096", "0", 1) + invoke(`"op":"write","seq":1,"length":32`),
 	} {
@@ -188,16 +189,18 @@ func TestLinesAsPeopleSaveThem(t *testing.T) {
 	}
 	_, want, _ := asJSON.decode([]byte(clean))
 	for name, file := range map[string]string{
-		"CR LF":            strings.ReplaceAll(clean, "\n", "\r\n"),
-		"CR":               strings.ReplaceAll(clean, "\n", "\r"),
-		"blank lines":      "\n" + strings.ReplaceAll(clean, "\n", " \n\t\n "),
-		"no last newline":  strings.TrimSpace(clean),
-		"byte order mark":  "\ufeff" + clean,
-		"UTF-16":           string(wide),
-		"floats":           strings.ReplaceAll(clean, "4096", "4096.0"),
-		"escaped keys":     strings.ReplaceAll(clean, `"type"`, `"t\u0079pe"`),
-		"key order, nulls": strings.Replace(clean, readLine, `{ "op": "read", "length": null, "id": 1, "type": "invoke" }`+"\n", 1),
-		"unknown keys":     strings.ReplaceAll(clean, `{"`, `{"x":{"type":["}"],"id":7},"ID":9,"`),
+		"CR LF":                strings.ReplaceAll(clean, "\n", "\r\n"),
+		"CR":                   strings.ReplaceAll(clean, "\n", "\r"),
+		"blank lines":          "\n" + strings.ReplaceAll(clean, "\n", " \n\t\n "),
+		"no last newline":      strings.TrimSpace(clean),
+		"byte order mark":      "\ufeff" + clean,
+		"UTF-16":               string(wide),
+		"floats":               strings.ReplaceAll(clean, "4096", "4096.0"),
+		"escaped keys":         strings.ReplaceAll(clean, `"type"`, `"t\u0079pe"`),
+		"key order, nulls":     strings.Replace(clean, readLine, `{ "op": "read", "length": null, "id": 1, "type": "invoke" }`+"\n", 1),
+		"an unknown key twice": strings.ReplaceAll(clean, `{"`, `{"x":1,"x":2,"`),
+		"another event's keys": strings.Replace(clean, `"op":"read"`, `"op":"read","data":"x","seq":-1,"kind":7`, 1),
+		"unknown keys":         strings.ReplaceAll(clean, `{"`, `{"x":{"type":["}"],"id":7},"ID":9,"`),
 	} {
 		if _, got, err := asJSON.decode([]byte(file)); err != nil || len(got) != 3 || !reflect.DeepEqual(got, want) {
 			t.Errorf("%s: %v, %v", name, got, err)
@@ -231,7 +234,7 @@ func TestObjectsThatAreOnlyNamedCountTowardsTheLimit(t *testing.T) {
 }
 
 // survivesConversion checks that what a reader accepts means the same in both encodings.
-func survivesConversion(t *testing.T, from encoding, file []byte) {
+func survivesConversion(t *testing.T, from codec, file []byte) {
 	h, events, _ := from.decode(file)
 	if len(events) == 0 {
 		return
@@ -253,12 +256,13 @@ func survivesConversion(t *testing.T, from encoding, file []byte) {
 func FuzzJSONReader(f *testing.F) {
 	f.Add(asJSON.encode(f, everyFieldHeader, everyField))
 	f.Add(asJSON.encode(f, testHeader, wholeHistory(8)))
+	f.Add(asJSON.encode(f, testHeader, everyFact()))
 	f.Fuzz(func(t *testing.T, file []byte) { survivesConversion(t, asJSON, file) })
 }
 
 // FuzzMsgpackReader also takes its input as a block's body, to get past the checksums.
 func FuzzMsgpackReader(f *testing.F) {
-	for _, events := range [][]Event{everyField, wholeHistory(20)} {
+	for _, events := range [][]Event{everyField, everyFact(), wholeHistory(20)} {
 		file := asMsgpack.encode(f, testHeader, events)
 		f.Add(file)
 		f.Add(file[len(asMsgpack.encode(f, testHeader, nil))+blockHeadBytes:])

@@ -1,7 +1,8 @@
 package histories
 
 import (
-	"errors"
+	"bytes"
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -100,18 +101,21 @@ func (s Sectors) String() string {
 	return string(picture)
 }
 
-func parseSectors(picture string) (Sectors, error) {
-	if len(picture) > maxSectors || strings.Trim(picture, "#.") != "" {
-		return nil, fmt.Errorf(`"kept" must be at most %d of the characters # and .`, maxSectors)
+// MarshalText returns the picture that String draws.
+func (s Sectors) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
+
+// UnmarshalText accepts such a picture.
+func (s *Sectors) UnmarshalText(picture []byte) error {
+	if len(picture) > maxSectors || len(bytes.Trim(picture, "#.")) > 0 {
+		return fmt.Errorf(`"kept" must be at most %d characters, each # or a dot`, maxSectors)
 	}
-	if !strings.Contains(picture, "#") {
-		return nil, nil
+	if *s = nil; bytes.ContainsRune(picture, '#') {
+		*s = make(Sectors, len(picture))
 	}
-	s := make(Sectors, len(picture))
-	for i := range s {
-		s[i] = picture[i] == '#'
+	for i := range *s {
+		(*s)[i] = picture[i] == '#'
 	}
-	return s, nil
+	return nil
 }
 
 // String gives the call on one line, such as "write log: 100 bytes at 4096".
@@ -200,7 +204,7 @@ func (f *FailedCall) check() error {
 	if f.Error == "" || len(f.Error) > maxStatusBytes {
 		return fmt.Errorf(`a failed call needs an "error" of 1 to %d bytes`, maxStatusBytes)
 	}
-	return errors.Join(callNames.check(f.Kind), checkExtent(f.Name, f.To, f.Offset, f.Length))
+	return cmp.Or(callNames.check(f.Kind), checkExtent(f.Name, f.To, f.Offset, f.Length))
 }
 
 func (l *Loss) check() error {

@@ -14,23 +14,19 @@ func (f *Floors) of(kind OutageKind) *Mark {
 // Type it makes *Floors the value of a repeatable pflag flag.
 func (f *Floors) Set(value string) error {
 	for pair := range strings.SplitSeq(value, ",") {
-		kind, mark, ok := strings.Cut(pair, "=")
+		kindName, markName, ok := strings.Cut(pair, "=")
 		if !ok {
 			return errors.New("want KIND=MARK, such as power=synced")
 		}
-		if err := f.set(strings.TrimSpace(kind), strings.TrimSpace(mark)); err != nil {
+		var kind OutageKind
+		if err := kindNames.parse(strings.TrimSpace(kindName), &kind); err != nil {
+			return err
+		}
+		if err := markNames.parse(strings.TrimSpace(markName), f.of(kind)); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-func (f *Floors) set(kindName, markName string) error {
-	var kind OutageKind
-	if err := kindNames.parse(kindName, &kind); err != nil {
-		return err
-	}
-	return markNames.parse(markName, f.of(kind))
 }
 
 // String returns the floors that are set, in the form that Set accepts.

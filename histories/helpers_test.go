@@ -11,20 +11,20 @@ import (
 
 var testHeader = Header{Format: Format, Commit: CommitSync, Writes: TwoPhase, ObjectSize: 128 << 10}
 
-// encoding is one of the two ways to store a history.
-type encoding struct {
+// codec is one of the two ways to store a history.
+type codec struct {
 	name   string
 	create func(io.Writer, Header) (Sink, error)
 	open   func(io.Reader) (*Reader, error)
 }
 
 var (
-	asMsgpack = encoding{"msgpack", func(w io.Writer, h Header) (Sink, error) { return NewWriter(w, h) }, NewReader}
-	asJSON    = encoding{"jsonl", func(w io.Writer, h Header) (Sink, error) { return NewJSONWriter(w, h) }, NewJSONReader}
-	encodings = []encoding{asMsgpack, asJSON}
+	asMsgpack = codec{"msgpack", func(w io.Writer, h Header) (Sink, error) { return NewWriter(w, h) }, NewReader}
+	asJSON    = codec{"jsonl", func(w io.Writer, h Header) (Sink, error) { return NewJSONWriter(w, h) }, NewJSONReader}
+	encodings = []codec{asMsgpack, asJSON}
 )
 
-func (enc encoding) encode(t testing.TB, h Header, events []Event) []byte {
+func (enc codec) encode(t testing.TB, h Header, events []Event) []byte {
 	t.Helper()
 	var file bytes.Buffer
 	w, err := enc.create(&file, h)
@@ -43,7 +43,7 @@ func (enc encoding) encode(t testing.TB, h Header, events []Event) []byte {
 }
 
 // decode returns the events up to where the file stops or turns out to be unreadable.
-func (enc encoding) decode(file []byte) (h Header, events []Event, err error) {
+func (enc codec) decode(file []byte) (h Header, events []Event, err error) {
 	r, err := enc.open(bytes.NewReader(file))
 	if err != nil {
 		return h, nil, err

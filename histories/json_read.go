@@ -3,38 +3,31 @@ package histories
 import (
 	"bufio"
 	"bytes"
-	"encoding/hex"
-	"encoding/json"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"slices"
-	"strconv"
 
-	"github.com/tidwall/gjson"
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
 
-// maxDepth is the nesting past which encoding/json calls a value invalid.
-const maxDepth = 10000
-
-// knownKeys are the keys that mean something in some object, the commonest first.
-var knownKeys = []string{
-	"type", "id", "time", "length", "obj", "seq", "version", "offset", "op", "status", "bitmap", "data", "entries", "sync",
-	"raw", "kind", "reason", "detail", "format", "commit", "writes", "object_size", "floors", "run", "power", "kill", "restart",
-}
-
-// jsonDecoder picks the known keys out of each line without building a tree,
-// so that its memory does not depend on what the unknown ones hold.
+// jsonDecoder reads each line twice: for its head, which says what keys it has, and then
+// for those keys.
 type jsonDecoder struct {
 	lines    *bufio.Scanner
 	line     int
-	searched int   // bytes of the coming line that are known to hold no line ending
-	err      error // the first bad value
-	runs     []Run
-	entries  []Entry
+	searched int // bytes of the coming line that are known to hold no line ending
+	format   uint64
+	head     struct {
+		Type   jsontext.Value `json:"type"`
+		Op     jsontext.Value `json:"op"`
+		Format jsontext.Value `json:"format"`
+	}
+	object eventObject
 }
 
 func newJSONDecoder(in io.Reader) *jsonDecoder {
@@ -89,254 +82,99 @@ func (d *jsonDecoder) exhausted() (bool, error) {
 	return false, err
 }
 
-// nextObject returns the next line's object, or io.EOF if the file stops before its end.
-func (d *jsonDecoder) nextObject() (gjson.Result, error) {
+// nextObject returns the next line, whose syntax is right, and reads its head. It returns
+// io.EOF if the file stops before the end of the line's object.
+func (d *jsonDecoder) nextObject() ([]byte, error) {
 	line, err := d.nextLine()
 	if err != nil {
-		return gjson.Result{}, err
+		return nil, err
 	}
 	if line[0] != '{' {
-		return gjson.Result{}, fmt.Errorf("want one JSON object a line, found %.30q", line)
+		return nil, fmt.Errorf("want one JSON object a line, found %.30q", line)
 	}
-	// gjson is the faster but recurses without a limit, so it gets no line that could nest too deep.
-	if len(line) <= maxDepth && gjson.ValidBytes(line) || json.Valid(line) {
-		return gjson.Result{Type: gjson.JSON, Raw: string(line)}, nil
-	}
-	if err := json.NewDecoder(bytes.NewReader(line)).Decode(&struct{}{}); !errors.Is(err, io.ErrUnexpectedEOF) {
-		return gjson.Result{}, fmt.Errorf("want one JSON object a line: %w", json.Unmarshal(line, &struct{}{}))
+	d.head.Type, d.head.Op, d.head.Format = d.head.Type[:0], d.head.Op[:0], nil
+	err = json.Unmarshal(line, &d.head, jsonOptions)
+	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); !ok {
+		return line, err
+	} else if !errors.Is(err, io.ErrUnexpectedEOF) {
+		return nil, fmt.Errorf("want one JSON object a line: %w", syntax.Err)
 	}
 	unfinished := d.line
 	if last, _ := d.exhausted(); last {
-		return gjson.Result{}, io.EOF
+		return nil, io.EOF
 	}
 	d.line = unfinished
-	return gjson.Result{}, errors.New("the line ends inside its object: want one JSON object a line, as jq -c writes them")
+	return nil, errors.New("the line ends inside its object: want one JSON object a line, as jq -c writes them")
+}
+
+// parseHead sets a field from a key of the head.
+func parseHead(key string, value jsontext.Value, target any) error {
+	if len(value) == 0 || value.Kind() == 'n' {
+		return fmt.Errorf("%q is missing", key)
+	}
+	err := parseValue(value, target)
+	if wrong, ok := errors.AsType[*wrongValue](err); ok {
+		wrong.key = key
+	}
+	return err
+}
+
+// unmarshal reads a line into a struct of members, and returns their errors as they word them.
+func unmarshal(line []byte, members any) error {
+	err := json.Unmarshal(line, members, jsonOptions)
+	for {
+		wrapper, ok := errors.AsType[*json.SemanticError](err)
+		if !ok || wrapper.Err == nil {
+			return err
+		}
+		err = wrapper.Err
+	}
 }
 
 func (d *jsonDecoder) header() (Header, error) {
-	object, err := d.nextObject()
+	line, err := d.nextObject()
 	if err != nil {
 		return Header{}, err
 	}
-	if object.Get("type").Str != "header" {
+	if typ := ""; parseHead("type", d.head.Type, &typ) != nil || typ != "header" {
 		return Header{}, errors.New(`not a history: the first line must have "type":"header"`)
 	}
-	var format uint64
-	if value := object.Get("format"); value.Exists() {
-		format = d.number("format", value)
+	// The format comes first, since a newer one may have anything in its other keys.
+	if err := cmp.Or(parseHead("format", d.head.Format, &d.format), checkFormat(d.format)); err != nil {
+		return Header{}, err
 	}
-	d.fail(checkFormat(format))
-	h := Header{Format: int(format)}
-	d.members("header", object, func(key string, value gjson.Result) {
-		switch key {
-		case "commit":
-			d.fail(commitNames.parse(d.text(key, value), &h.Commit))
-		case "writes":
-			d.fail(styleNames.parse(d.text(key, value), &h.Writes))
-		case "object_size":
-			h.ObjectSize = d.number(key, value)
-		case "floors":
-			// An unknown kind is refused: ignoring a misspelt one would weaken the promise.
-			d.members(key, value, func(kind string, mark gjson.Result) { d.fail(h.Floors.set(kind, d.text(kind, mark))) })
-		case "run":
-			var run bytes.Buffer
-			d.fail(json.Compact(&run, []byte(value.Raw)))
-			h.Run = run.Bytes()
-		}
-	})
-	return h, d.err
+	h := Header{Format: int(d.format)}
+	err = unmarshal(line, bindHeader(&h))
+	return h, err
 }
 
 func (d *jsonDecoder) event(e *Event) error {
-	object, err := d.nextObject()
+	line, err := d.nextObject()
+	if err == nil {
+		err = parseHead("type", d.head.Type, &e.Type)
+	}
+	if err == nil && e.Type == Invoke {
+		err = parseHead("op", d.head.Op, &e.Op)
+	}
 	if err != nil {
 		return err
 	}
-	d.fail(typeNames.parse(d.text("type", object.Get("type")), &e.Type))
-	if e.Type == Invoke {
-		d.fail(opNames.parse(d.text("op", object.Get("op")), &e.Op))
+	// In format 1 the keys of a failed call and of losses are unknown ones.
+	if e.Type == Fault && d.format > 1 {
+		e.Failed = new(FailedCall)
 	}
-	d.members("event", object, func(key string, value gjson.Result) {
-		switch {
-		case key == "time" && value.Type == gjson.Number && value.Num >= 0:
-			e.Time = value.Uint() // for display only, so a fraction is dropped and not refused
-		case key == "time":
-			d.wrong(key, value, "a number of nanoseconds, 0 or more")
-		case e.Type == Invoke:
-			d.invocationMember(e, key, value)
-		case key == "detail":
-			e.Detail = d.text(key, value)
-		case e.Type == Complete:
-			d.completionMember(e, key, value)
-		case e.Type == Outage && key == "kind":
-			d.fail(kindNames.parse(d.text(key, value), &e.Kind))
-		case e.Type == Abort && key == "reason":
-			d.fail(reasonNames.parse(d.text(key, value), &e.Reason))
+	if d.object.bind(e); d.format == 1 {
+		d.object.Lost, d.object.MoreLost = member{}, member{}
+	}
+	err = unmarshal(line, &d.object)
+	if e.Failed != nil && *e.Failed == (FailedCall{}) {
+		e.Failed = nil
+	}
+	for i, run := range e.Data {
+		if len(run.Raw) > 0 {
+			e.Data[i] = Run{Length: uint64(len(run.Raw)), Raw: run.Raw}
 		}
-	})
-	return d.err
-}
-
-// invocationMember takes one member, unless the event's op has no use for it.
-func (d *jsonDecoder) invocationMember(e *Event, key string, value gjson.Result) {
-	change := e.Op.IsChange()
-	ranged := e.Op == Write || e.Op == Put || e.Op == Read
-	switch {
-	case key == "id":
-		e.ID = d.number(key, value)
-	case key == "obj" && (change || ranged):
-		e.Obj = d.number(key, value)
-	case key == "offset" && ranged:
-		e.Offset = d.number(key, value)
-	case key == "length" && ranged:
-		e.Length = d.number(key, value)
-	case key == "seq" && change:
-		e.Seq = d.number(key, value)
-	case key == "version" && change:
-		e.Version = d.number(key, value)
-	case key == "bitmap" && change:
-		e.Bitmap = Bitmap(d.hex(key, value))
-	case key == "sync" && change:
-		if e.Sync = value.Bool(); !value.IsBool() {
-			d.wrong(key, value, "true or false")
-		}
-	case key == "entries" && (e.Op == Stabilize || e.Op == Rollback):
-		d.entries = d.entries[:0]
-		d.elements(key, value, d.entry)
-		e.Entries = d.entries
 	}
-}
-
-func (d *jsonDecoder) completionMember(e *Event, key string, value gjson.Result) {
-	switch key {
-	case "id":
-		e.ID = d.number(key, value)
-	case "status":
-		e.Status = Status(d.text(key, value))
-	case "version":
-		e.Version = d.number(key, value)
-	case "bitmap":
-		e.Bitmap = Bitmap(d.hex(key, value))
-	case "data":
-		d.runs = d.runs[:0]
-		d.elements(key, value, d.run)
-		e.Data = d.runs
-	}
-}
-
-func (d *jsonDecoder) entry(object gjson.Result) {
-	var entry Entry
-	d.members("entries", object, func(key string, value gjson.Result) {
-		switch key {
-		case "obj":
-			entry.Obj = d.number(key, value)
-		case "seq":
-			entry.Seq = d.number(key, value)
-		case "version":
-			entry.Version = d.number(key, value)
-		}
-	})
-	d.entries = append(d.entries, entry)
-}
-
-func (d *jsonDecoder) run(object gjson.Result) {
-	var run Run
-	d.members("data", object, func(key string, value gjson.Result) {
-		switch key {
-		case "length":
-			run.Length = d.number(key, value)
-		case "seq":
-			run.Seq = d.number(key, value)
-		case "version":
-			run.Version = d.number(key, value)
-		case "obj":
-			run.Obj = d.number(key, value)
-		case "offset":
-			run.Offset = d.number(key, value)
-		case "raw":
-			run.Raw = d.hex(key, value)
-		}
-	})
-	if len(run.Raw) > 0 {
-		run = Run{Length: uint64(len(run.Raw)), Raw: run.Raw}
-	}
-	if run.Length > 0 {
-		d.runs = append(d.runs, run)
-	}
-}
-
-func (d *jsonDecoder) fail(err error) {
-	if d.err == nil {
-		d.err = err
-	}
-}
-
-func (d *jsonDecoder) wrong(key string, value gjson.Result, want string) {
-	if !value.Exists() {
-		d.fail(fmt.Errorf("%.40q is missing", key))
-	}
-	d.fail(fmt.Errorf("%.40q must be %s, not %s", key, want, firstLine(value.Raw)))
-}
-
-// members visits the members of an object. One that is null counts as left out.
-func (d *jsonDecoder) members(name string, object gjson.Result, visit func(key string, value gjson.Result)) {
-	if !object.IsObject() {
-		d.wrong(name, object, "made of JSON objects")
-		return
-	}
-	var seen uint32 // a bit for each of knownKeys
-	object.ForEach(func(key, value gjson.Result) bool {
-		if i := slices.Index(knownKeys, key.Str); i >= 0 {
-			if seen&(1<<i) != 0 {
-				d.fail(fmt.Errorf("%q appears twice", key.Str))
-			}
-			seen |= 1 << i
-		}
-		if value.Type != gjson.Null {
-			visit(key.Str, value)
-		}
-		return d.err == nil
-	})
-}
-
-func (d *jsonDecoder) elements(key string, list gjson.Result, visit func(gjson.Result)) {
-	if !list.IsArray() {
-		d.wrong(key, list, "a list")
-		return
-	}
-	count := 0
-	list.ForEach(func(_, element gjson.Result) bool {
-		if count++; count > maxItems {
-			d.fail(fmt.Errorf("%q has more than the limit of %d elements", key, maxItems))
-		}
-		visit(element)
-		return d.err == nil
-	})
-}
-
-func (d *jsonDecoder) number(key string, value gjson.Result) uint64 {
-	if n, err := strconv.ParseUint(value.Raw, 10, 64); err == nil {
-		return n
-	}
-	// Some languages write 4096 as 4096.0, which is exact below 2^53.
-	if f := value.Num; value.Type == gjson.Number && f >= 0 && f < 1<<53 && f == math.Trunc(f) {
-		return uint64(f)
-	}
-	d.wrong(key, value, "a whole number from 0 to 2^64-1")
-	return 0
-}
-
-func (d *jsonDecoder) text(key string, value gjson.Result) string {
-	if value.Type != gjson.String {
-		d.wrong(key, value, "a string")
-	}
-	return value.Str
-}
-
-func (d *jsonDecoder) hex(key string, value gjson.Result) []byte {
-	decoded, err := hex.DecodeString(value.Str)
-	if err != nil || value.Type != gjson.String {
-		d.wrong(key, value, "a string of hex digits, two a byte")
-	}
-	return decoded
+	e.Data = slices.DeleteFunc(e.Data, func(run Run) bool { return run.Length == 0 })
+	return err
 }

@@ -223,9 +223,7 @@ func (d *msgpackDecoder) outage(e *Event, fields int) {
 		for n := d.array(0, MaxLosses); n > 0 && d.err == nil; n-- {
 			d.array(7, 7)
 			l := Loss{Kind: LossKind(d.enum()), Call: d.call(), Length: d.uint(), Offset: d.uint(), Name: d.name(), To: d.name()}
-			var err error
-			l.Kept, err = parseSectors(d.name())
-			d.fail(err)
+			d.fail(l.Kept.UnmarshalText([]byte(d.name())))
 			d.losses = append(d.losses, l)
 		}
 		e.Lost = d.losses

@@ -7,23 +7,24 @@ import (
 
 // names spells the values of an enumeration, which count from 1.
 type names[T ~uint8] struct {
+	key   string // in JSON
 	what  string
 	words []string
 }
 
 var (
-	typeNames   = names[Type]{"type", []string{"invoke", "complete", "outage", "fault", "abort", "end"}}
-	opNames     = names[Op]{"op", opWords()}
-	kindNames   = names[OutageKind]{"kind", []string{"power", "kill", "restart"}}
-	reasonNames = names[AbortReason]{"reason", []string{"died", "no-start", "hang", "not-idle", "device-misuse", "unavailable"}}
-	commitNames = names[Commit]{"commit", []string{"immediate", "sync"}}
-	styleNames  = names[WriteStyle]{"writes", []string{"instant", "two-phase"}}
-	markNames   = names[Mark]{"mark", []string{"durable", "synced", "acked"}}
-	callNames   = names[CallKind]{"call", []string{
+	typeNames   = names[Type]{"type", "type", []string{"invoke", "complete", "outage", "fault", "abort", "end"}}
+	opNames     = names[Op]{"op", "op", opWords()}
+	kindNames   = names[OutageKind]{"kind", "kind", []string{"power", "kill", "restart"}}
+	reasonNames = names[AbortReason]{"reason", "reason", []string{"died", "no-start", "hang", "not-idle", "device-misuse", "unavailable"}}
+	commitNames = names[Commit]{"commit", "commit", []string{"immediate", "sync"}}
+	styleNames  = names[WriteStyle]{"writes", "writes", []string{"instant", "two-phase"}}
+	markNames   = names[Mark]{"mark", "mark", []string{"durable", "synced", "acked"}}
+	callNames   = names[CallKind]{"kind", "call", []string{
 		"open", "read", "readdir", "stat", "close", "create", "write", "truncate", "allocate", "sync", "syncdir",
 		"mkdir", "remove", "rename", "link", "disk-read", "disk-write", "disk-sync",
 	}}
-	lossNames = names[LossKind]{"loss", []string{
+	lossNames = names[LossKind]{"kind", "loss", []string{
 		"bytes", "length", "create", "mkdir", "link", "remove", "rename", "old-name", "cached-write", "in-flight-write",
 	}}
 )
@@ -42,7 +43,7 @@ func (n *names[T]) check(v T) error {
 	case n.has(v):
 		return nil
 	case v == 0:
-		return fmt.Errorf("%q is missing (want %s)", n.what, n.choices())
+		return fmt.Errorf("%q is missing (want %s)", n.key, n.choices())
 	default:
 		return fmt.Errorf("unknown %s %d", n.what, uint8(v))
 	}
@@ -127,4 +128,17 @@ func (m Mark) MarshalText() ([]byte, error) { return markNames.marshal(m) }
 func (m *Mark) UnmarshalText(text []byte) error { return markNames.parse(string(text), m) }
 
 func (k CallKind) String() string { return callNames.name(k) }
+
+// MarshalText returns the name that JSON Lines histories use.
+func (k CallKind) MarshalText() ([]byte, error) { return callNames.marshal(k) }
+
+// UnmarshalText accepts the names that MarshalText returns.
+func (k *CallKind) UnmarshalText(text []byte) error { return callNames.parse(string(text), k) }
+
 func (k LossKind) String() string { return lossNames.name(k) }
+
+// MarshalText returns the name that JSON Lines histories use.
+func (k LossKind) MarshalText() ([]byte, error) { return lossNames.marshal(k) }
+
+// UnmarshalText accepts the names that MarshalText returns.
+func (k *LossKind) UnmarshalText(text []byte) error { return lossNames.parse(string(text), k) }

@@ -37,7 +37,8 @@ type opSpec struct {
 	ranged bool // it has Offset and Length
 }
 
-var opSpecs = [opCount]opSpec{
+// opSpecs is written as a map, which the linter holds to every Op, and read as an array.
+var opSpecs = byOp(map[Op]opSpec{
 	Write:     {"write", 1, Change, true},
 	Put:       {"put", 2, Change, true},
 	Delete:    {"delete", 3, Change, false},
@@ -45,6 +46,13 @@ var opSpecs = [opCount]opSpec{
 	Sync:      {"sync", 5, Barrier, false},
 	Stabilize: {"stabilize", 6, Settlement, false},
 	Rollback:  {"rollback", 7, Settlement, false},
+})
+
+func byOp(specs map[Op]opSpec) (table [opCount]opSpec) {
+	for op, spec := range specs {
+		table[op] = spec
+	}
+	return table
 }
 
 func opWords() (words []string) {

@@ -2,6 +2,7 @@ package histories
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -166,15 +167,23 @@ type Sink interface {
 // Copy writes the events of src to dst and closes dst. If src turns out to be
 // unreadable, dst holds the events before the damage.
 func Copy(dst Sink, src Source) error {
+	var writeErr error
+	readErr := Each(src, func(_ uint64, e *Event) bool {
+		writeErr = dst.Write(e)
+		return writeErr == nil
+	})
+	return cmp.Or(readErr, writeErr, dst.Close())
+}
+
+// Each calls visit with each event and its position, which counts from 1, until the history
+// stops or visit returns false. The event is valid during the call.
+func Each(src Source, visit func(position uint64, e *Event) bool) error {
 	var e Event
-	var err error
-	for err == nil {
-		if err = src.Next(&e); err == nil {
-			err = dst.Write(&e)
+	for position := uint64(1); ; position++ {
+		if err := src.Next(&e); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil || !visit(position, &e) {
+			return err
 		}
 	}
-	if closeErr := dst.Close(); errors.Is(err, io.EOF) {
-		return closeErr
-	}
-	return err
 }

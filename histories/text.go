@@ -2,10 +2,9 @@ package histories
 
 import (
 	"fmt"
-	"strconv"
 	"strings"
-	"unicode"
-	"unicode/utf8"
+
+	"github.com/powercut/powercut/histories/tooling/words"
 )
 
 // How much of an event its one line shows.
@@ -15,25 +14,8 @@ const (
 	shownBitmapBytes = 16
 )
 
-// Printable makes text from a store or a file name safe to show. Control
-// characters, terminal escapes, bidirectional marks and bytes that are not
-// UTF-8 are spelled out as Go escapes. Newlines and tabs stay.
-func Printable(text string) string {
-	var b strings.Builder
-	b.Grow(len(text))
-	for len(text) > 0 {
-		r, size := utf8.DecodeRuneInString(text)
-		invalid := r == utf8.RuneError && size == 1
-		if !invalid && (r == '\n' || r == '\t' || unicode.IsGraphic(r)) {
-			b.WriteString(text[:size])
-		} else {
-			quoted := strconv.QuoteToASCII(text[:size])
-			b.WriteString(quoted[1 : len(quoted)-1])
-		}
-		text = text[size:]
-	}
-	return b.String()
-}
+// Printable makes text from a store or a file name safe to show on a terminal.
+func Printable(text string) string { return words.Printable(text) }
 
 // String describes the event in one short, printable line.
 func (e Event) String() string {
