@@ -14,23 +14,27 @@ const cacheSectors = 64 << 20 / device.SectorSize
 // each cached write, and the log holds the frames that the write replaced.
 type cache struct {
 	content   *content
-	writes    []cachedWrite // in order of completion
-	replaced  []frame       // the writes' frames, one after another
-	completed uint64        // writes that ever entered
+	writes    []write // in order of completion
+	replaced  []frame // the writes' frames, one after another
+	completed uint64  // writes that ever entered
 }
 
-type cachedWrite struct {
-	number uint64
-	span
+// write is a write that is not durable yet.
+type write struct {
+	Request
+	span        // less than the request's range, if that failed part of the way
+	data []byte // while it is in flight; nil once the cache has it
 }
 
-func (c *cache) add(number uint64, first int64, data []byte) {
-	count := len(data) / device.SectorSize
+func (w write) cached() bool { return w.data == nil }
+
+func (c *cache) add(r Request, data []byte) {
+	first, count := r.Offset/device.SectorSize, len(data)/device.SectorSize
 	for i := range count {
 		f := c.content.store(data[i*device.SectorSize:][:device.SectorSize])
 		c.replaced = append(c.replaced, c.content.swap(first+int64(i), f))
 	}
-	c.writes = append(c.writes, cachedWrite{number, span{first, count}})
+	c.writes = append(c.writes, write{Request: r, span: span{first, count}})
 	c.completed++
 	for len(c.replaced) > cacheSectors {
 		c.destageOldest()
@@ -53,8 +57,8 @@ func (c *cache) destageOldest() {
 }
 
 // empty undoes every cached write, then lands on the media the sectors that
-// keep chooses for each, oldest write first.
-func (c *cache) empty(keep func(cachedWrite) []bool) {
+// are kept, oldest write first. kept has an element for each replaced frame.
+func (c *cache) empty(kept []bool) {
 	frames, end := c.replaced, len(c.replaced)
 	for _, w := range slices.Backward(c.writes) {
 		end -= w.count
@@ -63,14 +67,13 @@ func (c *cache) empty(keep func(cachedWrite) []bool) {
 		}
 	}
 	for _, w := range c.writes {
-		for i, kept := range keep(w) {
-			f := frames[i]
-			if kept {
+		for i, f := range frames[:w.count] {
+			if kept[i] {
 				f = c.content.swap(w.first+int64(i), f)
 			}
 			c.content.drop(f)
 		}
-		frames = frames[w.count:]
+		frames, kept = frames[w.count:], kept[w.count:]
 	}
 	c.writes, c.replaced = c.writes[:0], c.replaced[:0]
 }

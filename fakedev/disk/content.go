@@ -2,6 +2,7 @@ package disk
 
 import (
 	"bytes"
+	"slices"
 	"sync"
 
 	"github.com/powercut/powercut/fakedev/device"
@@ -40,6 +41,9 @@ type content struct {
 	slabs []*slab
 	free  []frame
 	next  frame // the first frame that was never handed out
+	// shared counts the first slabs, which a fork may be reading. Their frames are
+	// never freed, and they never go back to the pool.
+	shared int
 }
 
 // slabPool carries memory from one disk to the next, which spares a sweep the
@@ -53,8 +57,20 @@ func newContent(size int64) *content {
 	return &content{pages: make([]*[sectorsPerPage]slot, pages), next: 1}
 }
 
+// fork copies the table, and shares the frames.
+func (c *content) fork() *content {
+	c.shared = len(c.slabs)
+	pages := slices.Clone(c.pages)
+	for i, page := range pages {
+		if page != nil {
+			pages[i] = new(*page)
+		}
+	}
+	return &content{pages: pages, slabs: slices.Clone(c.slabs), next: max(1, frame(c.shared*framesPerSlab)), shared: c.shared}
+}
+
 func (c *content) release() {
-	for _, s := range c.slabs {
+	for _, s := range c.slabs[c.shared:] {
 		slabPool.Put(s)
 	}
 	*c = content{}
@@ -92,7 +108,7 @@ func (c *content) store(sector []byte) frame {
 }
 
 func (c *content) drop(f frame) {
-	if f != 0 {
+	if f != 0 && int(f/framesPerSlab) >= c.shared {
 		c.free = append(c.free, f)
 	}
 }

@@ -36,7 +36,7 @@ type Config struct {
 	VolatileCache bool
 	Lying         bool // fsync succeeds and does nothing
 	// OnFault, if set, hears of an injected error before the store does.
-	OnFault func(detail string)
+	OnFault func(Fault)
 	// Trace, if set, gets a line for each request and each decision at an outage.
 	Trace func(line string)
 }
@@ -116,7 +116,7 @@ func (d *Disk) admit(r device.Request) error {
 	var fault string
 	switch {
 	case r.Device != id:
-		return fmt.Errorf("%s names unknown device %d", describe(r), r.Device)
+		return fmt.Errorf("%s names unknown device %d", identify(0, r), r.Device)
 	case r.Op < device.Read || r.Op > device.Fsync:
 		fault = "its operation is unknown"
 	case r.Done == nil:
@@ -134,11 +134,11 @@ func (d *Disk) admit(r device.Request) error {
 	case r.Op == device.Write:
 		if sector, ok := d.content.claim(sectorsOf(r)); !ok {
 			return fmt.Errorf("%s overlaps a write in flight at %d: the device may apply them in either order",
-				describe(r), sector*device.SectorSize)
+				identify(0, r), sector*device.SectorSize)
 		}
 	}
 	if fault != "" {
-		return fmt.Errorf("%s is rejected: %s", describe(r), fault)
+		return fmt.Errorf("%s is rejected: %s", identify(0, r), fault)
 	}
 	return nil
 }
@@ -158,7 +158,7 @@ func (d *Disk) start(r device.Request) {
 	*req = request{Request: r, number: d.requests, due: d.now + latency, covers: d.cache.completed}
 	heap.Push(&d.inFlight, req)
 	if d.cfg.Trace != nil {
-		d.cfg.Trace(fmt.Sprintf("disk #%d %s, latency %v", req.number, describe(r), latency))
+		d.cfg.Trace(fmt.Sprintf("disk #%d %s, latency %v", req.number, req.identity(), latency))
 	}
 }
 
@@ -200,7 +200,7 @@ func (d *Disk) land(req *request, length int) {
 	switch {
 	case length == 0:
 	case d.cfg.VolatileCache:
-		d.cache.add(req.number, at.first, req.Buf[:length])
+		d.cache.add(req.identity(), req.Buf[:length])
 	default:
 		d.content.write(at.first, req.Buf[:length])
 	}
@@ -212,19 +212,7 @@ func (d *Disk) fail(req *request) error {
 		d.land(req, d.rng.IntN(sectorsOf(req.Request).count+1)*device.SectorSize)
 	}
 	if d.cfg.OnFault != nil {
-		d.cfg.OnFault("EIO on " + describe(req.Request))
+		d.cfg.OnFault(Fault{req.identity()})
 	}
 	return device.ErrIO
-}
-
-func describe(r device.Request) string {
-	switch r.Op {
-	case device.Read:
-		return fmt.Sprintf("read of %d bytes at %d", len(r.Buf), r.Offset)
-	case device.Write:
-		return fmt.Sprintf("write of %d bytes at %d", len(r.Buf), r.Offset)
-	case device.Fsync:
-		return "fsync"
-	}
-	return fmt.Sprintf("operation %d", r.Op)
 }

@@ -163,14 +163,15 @@ func TestNothingOutlivesAnOutage(t *testing.T) {
 }
 
 func TestInjectedErrorIsAnnouncedOnce(t *testing.T) {
-	var faults []string
-	b := newBench(t, 1, disk.Config{OnFault: func(detail string) { faults = append(faults, detail) }})
+	var faults []disk.Fault
+	b := newBench(t, 1, disk.Config{OnFault: func(f disk.Fault) { faults = append(faults, f) }})
 	b.FailNext(device.Write)
 	first := b.write(0, "a")
 	b.drain()
 	second := b.write(0, "a")
 	b.drain()
-	if !errors.Is(*first, device.ErrIO) || *second != nil || len(faults) != 1 {
+	if !errors.Is(*first, device.ErrIO) || *second != nil || len(faults) != 1 ||
+		faults[0].Number != 1 || faults[0].String() != "EIO on write of 4096 bytes at 0" {
 		t.Errorf("errors %v and %v, faults %q", *first, *second, faults)
 	}
 }

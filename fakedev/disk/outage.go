@@ -1,11 +1,12 @@
 package disk
 
 import (
-	"cmp"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 
 	"github.com/powercut/powercut/fakedev/device"
+	"github.com/powercut/powercut/fakedev/pending"
 )
 
 // Cut describes a power cut.
@@ -22,8 +23,8 @@ type Cut struct {
 
 // Loss is a write that a power cut took, whole or in part.
 type Loss struct {
-	Index  int // among the writes that were at risk in this cut
-	Offset int64
+	Index int // among the writes that were at risk in this cut
+	Request
 	Cached bool   // it had completed; otherwise it was in flight
 	Kept   []bool // for each of its sectors
 }
@@ -57,45 +58,57 @@ func (l Loss) fate() string {
 // flight lands whole, torn or not at all; and what is left is on the media for
 // good. No callback runs, now or later.
 func (d *Disk) PowerLoss(cut Cut) []Loss {
-	var losses []Loss
-	index := 0
-	decide := func(w cachedWrite, cached bool) []bool {
-		loss := Loss{Index: index, Offset: w.first * device.SectorSize, Cached: cached, Kept: d.draw(cut, w.count, cached)}
-		index++
-		if slices.Contains(cut.Spare, loss.Index) {
-			loss.Kept = prefix(w.count, w.count)
+	writes := d.atRisk()
+	return d.cutPower(writes, cut.draw(d.rng, writes))
+}
+
+// cutPower lands the chosen sectors of the writes at risk, and drops the others.
+func (d *Disk) cutPower(writes []write, choice pending.Choice) (losses []Loss) {
+	d.cache.empty(choice)
+	d.interrupt()
+	for index, w := range writes {
+		loss := Loss{Index: index, Request: w.Request, Cached: w.cached(), Kept: choice[:w.count:w.count]}
+		choice = choice[w.count:]
+		if !w.cached() {
+			d.content.unclaim(w.span)
+			for i, kept := range loss.Kept {
+				if kept {
+					d.content.write(w.first+int64(i), w.data[i*device.SectorSize:][:device.SectorSize])
+				}
+			}
 		}
 		if slices.Contains(loss.Kept, false) {
 			losses = append(losses, loss)
 		}
 		if d.cfg.Trace != nil {
-			d.cfg.Trace(fmt.Sprintf("power loss: disk #%d, %v", w.number, loss))
-		}
-		return loss.Kept
-	}
-	d.cache.empty(func(w cachedWrite) []bool { return decide(w, true) })
-	for _, req := range d.interrupt() {
-		at := sectorsOf(req.Request)
-		d.content.unclaim(at)
-		for i, kept := range decide(cachedWrite{req.number, at}, false) {
-			if kept {
-				d.content.write(at.first+int64(i), req.Buf[i*device.SectorSize:][:device.SectorSize])
-			}
+			d.cfg.Trace(fmt.Sprintf("power loss: disk #%d, %v", w.Number, loss))
 		}
 	}
 	return losses
 }
 
-// draw decides which of a write's sectors reach the media.
-func (d *Disk) draw(cut Cut, sectors int, cached bool) []bool {
+// draw makes a random legal choice among the sectors of writes.
+func (cut Cut) draw(rng *rand.Rand, writes []write) (choice pending.Choice) {
+	for index, w := range writes {
+		kept := cut.drawWrite(rng, w.count, w.cached())
+		if slices.Contains(cut.Spare, index) {
+			kept = prefix(w.count, w.count)
+		}
+		choice = append(choice, kept...)
+	}
+	return choice
+}
+
+// drawWrite decides which of a write's sectors reach the media.
+func (cut Cut) drawWrite(rng *rand.Rand, sectors int, cached bool) []bool {
 	const dropped, whole, torn = 0, 1, 2
 	var fate int
 	switch {
 	case !cached:
-		fate = d.rng.IntN(3)
-	case d.rng.IntN(100) >= cut.SurvivalPercent:
+		fate = rng.IntN(3)
+	case rng.IntN(100) >= cut.SurvivalPercent:
 		fate = dropped
-	case cut.Scatter && d.rng.IntN(100) >= cut.SurvivalPercent:
+	case cut.Scatter && rng.IntN(100) >= cut.SurvivalPercent:
 		fate = torn
 	default:
 		fate = whole
@@ -106,11 +119,11 @@ func (d *Disk) draw(cut Cut, sectors int, cached bool) []bool {
 	case fate == whole:
 		return prefix(sectors, sectors)
 	case sectors > 1 && !cut.Scatter:
-		return prefix(sectors, 1+d.rng.IntN(sectors-1))
+		return prefix(sectors, 1+rng.IntN(sectors-1))
 	}
 	kept := make([]bool, sectors)
 	for i := range kept {
-		kept[i] = d.rng.IntN(2) == 0
+		kept[i] = rng.IntN(2) == 0
 	}
 	return kept
 }
@@ -127,21 +140,18 @@ func prefix(sectors, kept int) []bool {
 // on, for a later power cut to take. Each write in flight had reached the disk
 // or had not, no fsync in flight takes effect, and no callback runs.
 func (d *Disk) Kill() {
-	for _, req := range d.interrupt() {
+	for _, req := range d.inFlight.writes() {
 		length := d.rng.IntN(2) * len(req.Buf)
 		d.land(req, length)
 		if d.cfg.Trace != nil {
-			d.cfg.Trace(fmt.Sprintf("kill: disk #%d, %d bytes of the %s reach the disk", req.number, length, describe(req.Request)))
+			d.cfg.Trace(fmt.Sprintf("kill: disk #%d, %d bytes of the %s reach the disk", req.number, length, req.identity()))
 		}
 	}
+	d.interrupt()
 }
 
-// interrupt ends the current boot, and returns the writes that were in flight
-// in order of submission.
-func (d *Disk) interrupt() []*request {
+// interrupt ends the current boot. No request that is in flight will complete.
+func (d *Disk) interrupt() {
 	d.boot++
-	writes := slices.DeleteFunc(d.inFlight, func(r *request) bool { return r.Op != device.Write })
-	slices.SortFunc(writes, func(a, b *request) int { return cmp.Compare(a.number, b.number) })
 	d.inFlight = nil
-	return writes
 }

@@ -2,6 +2,7 @@ package disk
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/powercut/powercut/fakedev/device"
@@ -17,6 +18,13 @@ type request struct {
 
 // schedule is a heap of the requests in flight, earliest first.
 type schedule []*request
+
+// writes returns the writes, in order of submission.
+func (s schedule) writes() []*request {
+	writes := slices.DeleteFunc(slices.Clone(s), func(r *request) bool { return r.Op != device.Write })
+	slices.SortFunc(writes, func(a, b *request) int { return cmp.Compare(a.number, b.number) })
+	return writes
+}
 
 func (s schedule) Len() int      { return len(s) }
 func (s schedule) Swap(i, j int) { s[i], s[j] = s[j], s[i] }

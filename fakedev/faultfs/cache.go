@@ -49,9 +49,18 @@ const maxPatches = 32
 type span struct {
 	from, to int64  // offsets in the file
 	after    uint64 // the last change made before the block took space or grew the file
+
+	// The last write to the block. A whole Call would make small appends a fifth slower.
+	number         uint64
+	name           string
+	offset, length int64
 }
 
-func (s span) index() int64 { return s.from / BlockSize }
+func (s *span) call() Call {
+	return Call{Number: s.number, Op: OpWrite, Name: s.name, Offset: s.offset, Length: s.length}
+}
+
+func (s *span) index() int64 { return s.from / BlockSize }
 
 // nodeSet is an unordered set. Each member knows its own place in it.
 type nodeSet struct {
@@ -229,6 +238,7 @@ func (f *FS) writeBlock(n *node, part []byte, off int64) error {
 	}
 	s := &n.spans[b.span-1]
 	s.from, s.to = min(s.from, off), max(s.to, end)
+	s.number, s.name, s.offset, s.length = f.current.Number, f.current.Name, f.current.Offset, f.current.Length
 	if hole || end > n.size {
 		s.after, n.touched = f.lastSeq, f.lastSeq
 		n.size = max(n.size, end)
@@ -254,7 +264,7 @@ func (f *FS) truncate(n *node, size int64) error {
 	}
 	if size != before && !n.gone() {
 		f.lastSeq++
-		f.enqueue(n, &change{kind: resized, size: size, low: min(size, before)})
+		f.enqueue(n, &change{kind: Resized, size: size, low: min(size, before)})
 	}
 	return nil
 }

@@ -123,6 +123,9 @@ func TestCrashOutcomes(t *testing.T) {
 				if got := outcomes(t, f); !slices.Equal(got, want) {
 					t.Errorf("CrashWith gives\n%q, want\n%q", got, want)
 				}
+				if got := enumerate(t, f); !slices.Equal(got, want) {
+					t.Errorf("the legal choices give\n%q, want\n%q", got, want)
+				}
 			})
 		}
 	}

@@ -4,7 +4,8 @@
 // when its directory is synced. [FS.Crash] returns a copy with nothing else,
 // [FS.CrashWith] one in which a seeded share of the rest landed too, and
 // [FS.Kill] one that lost nothing. Surviving Crash alone proves little: many
-// bugs need a later change to land while an earlier one is lost.
+// bugs need a later change to land while an earlier one is lost. [FS.Pending]
+// lists what is unsynced, for a caller that chooses what lands.
 //
 // A [Rule] fails or holds the calls that it matches, a [Gate] lets a test step
 // in between two calls, and a [Hook] sees them all.
@@ -102,12 +103,13 @@ type FS struct {
 	mu sync.Mutex
 	settings
 	counters
-	disk   disk
-	root   *node
-	loaded map[int64]*node // the nodes that the disk can lead to, by number
-	queued nodeSet         // nodes with pending changes
-	dirty  nodeSet         // files with unsynced bytes
-	calls  []Call
+	disk    disk
+	root    *node
+	loaded  map[int64]*node // the nodes that the disk can lead to, by number
+	queued  nodeSet         // nodes with pending changes
+	dirty   nodeSet         // files with unsynced bytes
+	calls   []Call
+	current Call // the one that is taking effect, for the items that it makes
 
 	shortcut shortcut
 
@@ -118,6 +120,7 @@ type FS struct {
 // counters only ever rise, across crashes too.
 type counters struct {
 	lastNumber int64  // of a node
+	lastCall   uint64 // the Number of a Call
 	lastSeq    uint64 // of a change
 	clock      int64  // Unix nanoseconds; moves on with each change, not with time
 }

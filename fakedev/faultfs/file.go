@@ -103,6 +103,7 @@ func (h *File) readAt(p []byte, off int64) (int, error) {
 		return h.transfer(w, OpRead, p, off)
 	}
 	h.fs.mu.Lock()
+	h.fs.lastCall++
 	// Most reads lie within one block, and need none of the general case.
 	at := h.position(OpRead, off)
 	if b := h.node.blocks.Get(at / BlockSize); b != nil && !h.closed && !h.has(os.O_WRONLY) {
@@ -159,6 +160,9 @@ func (h *File) writeAt(p []byte, off int64) (n int, err error) {
 		n, err = h.transfer(w, OpWrite, p, off)
 	} else {
 		h.fs.mu.Lock()
+		h.fs.lastCall++
+		c := &h.fs.current // a span keeps only these fields
+		c.Number, c.Name, c.Offset, c.Length = h.fs.lastCall, h.name, h.position(OpWrite, off), int64(len(p))
 		n, err = h.write(p, off)
 		h.fs.mu.Unlock()
 	}
@@ -263,6 +267,7 @@ func (h *File) Close() error {
 		return h.fs.call(&Call{Op: OpClose, Name: h.name}, h.close)
 	}
 	h.fs.mu.Lock()
+	h.fs.lastCall++
 	err := h.close()
 	h.fs.mu.Unlock()
 	return err

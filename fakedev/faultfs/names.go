@@ -128,15 +128,16 @@ func (f *FS) create(e *entry, mode fs.FileMode) error {
 	}
 	f.lastNumber++
 	e.node = &node{number: f.lastNumber, mode: mode, modTime: f.tick()}
+	kind := Created
 	if mode.IsDir() {
-		e.node.dir = newDirectory(true)
+		kind, e.node.dir = MadeDir, newDirectory(true)
 	}
-	f.addLink(e, e.node, created)
+	f.addLink(e, e.node, kind)
 	return nil
 }
 
-func (f *FS) addLink(e *entry, n *node, kind changeKind) {
-	if n.links++; kind == created {
+func (f *FS) addLink(e *entry, n *node, kind Kind) {
+	if n.links++; kind != Linked {
 		n.parent, n.name = e.dir, e.name
 	}
 	f.lastSeq++
@@ -238,7 +239,7 @@ func (f *FS) remove(dir *node, path string) error {
 	}
 	f.dropLink(&e)
 	f.lastSeq++
-	f.enqueue(e.dir, &change{kind: removed, node: e.node, dropped: e.name})
+	f.enqueue(e.dir, &change{kind: Removed, node: e.node, dropped: e.name})
 	return nil
 }
 
@@ -258,7 +259,7 @@ func (f *FS) link(n, dir *node, path string) error {
 	if err := e.usable(); err != nil {
 		return err
 	}
-	f.addLink(&e, n, linked)
+	f.addLink(&e, n, Linked)
 	return nil
 }
 
@@ -284,12 +285,12 @@ func (f *FS) rename(oldDir *node, oldPath string, newDir *node, newPath string, 
 	n.parent, n.name = to.dir, to.name
 	f.lastSeq++
 	if from.dir == to.dir {
-		f.enqueue(to.dir, &change{kind: renamed, node: n, dropped: from.name, added: to.name, replaced: to.node})
+		f.enqueue(to.dir, &change{kind: Renamed, node: n, dropped: from.name, added: to.name, replaced: to.node})
 		return nil
 	}
 	m := &move{from: from.dir.join(from.name), to: n.path(), into: to.dir}
-	f.enqueue(to.dir, &change{kind: movedIn, node: n, added: to.name, replaced: to.node, move: m})
-	f.enqueue(from.dir, &change{kind: movedOut, node: n, dropped: from.name, move: m})
+	f.enqueue(to.dir, &change{kind: MovedIn, node: n, added: to.name, replaced: to.node, move: m})
+	f.enqueue(from.dir, &change{kind: MovedOut, node: n, dropped: from.name, move: m})
 	return nil
 }
 

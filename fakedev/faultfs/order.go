@@ -1,16 +1,24 @@
 package faultfs
 
-import "slices"
+import (
+	"sort"
 
-// needs is what the survivors of a crash, seen newest first, require of the
-// changes that were made before them. These rules are all the order there is.
-type needs struct {
-	through uint64          // every change up to this seq
-	moveIn  uint64          // the first half of the rename with this seq
-	slots   map[slot]bool   // the changes to these names
-	owners  map[*node]bool  // the changes that wait in these nodes
-	named   map[*node]bool  // the changes that name these directories
-	reach   map[*node]int64 // the truncations of these files below an offset
+	"github.com/powercut/powercut/fakedev/pending"
+)
+
+// order returns what each item needs. The rules in this file are all the order there is.
+func (c *crash) order() (o pending.Order) {
+	owned := map[*node][]int{} // the changes that wait in each node, oldest first
+	c.orderChanges(&o, owned)
+	for i := range c.files {
+		c.orderBytes(&o, &c.files[i], owned[c.files[i].node])
+	}
+	for _, file := range c.files {
+		if file.length != none {
+			o.Add(file.length, last(owned[file.node])...)
+		}
+	}
+	return o
 }
 
 type slot struct {
@@ -18,79 +26,74 @@ type slot struct {
 	name string
 }
 
-// keepPrerequisites adds to the draws whatever a survivor cannot do without.
-func (c *crash) keepPrerequisites() {
-	ordered := c.fs.profile == Ext4
-	need := needs{
-		slots: map[slot]bool{}, owners: map[*node]bool{},
-		named: map[*node]bool{}, reach: map[*node]int64{},
-	}
-	for _, file := range c.files {
-		need.addFile(file, ordered)
-	}
-	for i := range slices.Backward(c.changes) {
-		d := &c.changes[i]
-		if d.keep = d.keep || need.has(d); d.keep {
-			need.addChange(d, ordered)
+func (c *crash) orderChanges(o *pending.Order, owned map[*node][]int) {
+	lastAt := map[slot]int{}      // the latest change to each name
+	lastNaming := map[*node]int{} // the latest change that names each directory
+	barrier := 0                  // the latest change that needs all before it
+	for i, d := range c.changes {
+		secondHalf := i > 0 && c.changes[i-1].seq == d.seq
+		if secondHalf && c.follows(d) {
+			o.Add(i-1, i)
 		}
-	}
-	for i := range c.changes {
-		d := &c.changes[i]
-		d.keep = d.keep || d.seq <= need.through
-	}
-}
-
-func (need *needs) addFile(file drawnFile, ordered bool) {
-	if file.keepLength {
-		need.owners[file.node] = true
-	}
-	var reach int64
-	for _, p := range file.pieces {
-		if !p.keep {
+		if c.fs.profile == Ext4 || d.barrier() {
+			for ; barrier < i; barrier++ {
+				o.Add(i, barrier)
+			}
+		}
+		if d.kind == Resized {
+			o.Add(i, last(owned[d.owner])...)
+		}
+		owned[d.owner] = append(owned[d.owner], i)
+		if c.fs.profile == Ext4 || d.kind == Resized {
 			continue
 		}
-		// New bytes never mix with those that a truncation cut away.
-		reach = (p.index() + 1) * BlockSize
-		if ordered { // a longer file is a journal entry like any other
-			need.through = max(need.through, p.after)
+		// A name goes through the values that it really had, in order.
+		for _, name := range [...]string{d.added, d.dropped} {
+			if earlier, ok := lastAt[slot{d.owner, name}]; ok && name != "" {
+				o.Add(i, earlier)
+			}
+			lastAt[slot{d.owner, name}] = i
 		}
-	}
-	need.reach[file.node] = reach
-}
-
-func (need *needs) addChange(d *drawnChange, ordered bool) {
-	if ordered || d.barrier() {
-		need.through = max(need.through, d.seq)
-		return
-	}
-	if d.kind == resized {
-		need.owners[d.owner] = true
-		return
-	}
-	// A name goes through the values that it really had, in order.
-	for _, name := range [...]string{d.added, d.dropped} {
-		if name != "" {
-			need.slots[slot{d.owner, name}] = true
+		o.Add(i, owned[d.deletedDir()]...)
+		// No crash takes a file's old name without giving it the new one, whole path and all.
+		if d.kind == MovedOut && !d.barrier() {
+			if secondHalf {
+				o.Add(i, i-1)
+			}
+			for dir := d.move.into; dir != nil; dir = dir.parent {
+				if naming, ok := lastNaming[dir]; ok {
+					o.Add(i, naming)
+				}
+			}
 		}
-	}
-	if dir := d.deletedDir(); dir != nil {
-		need.owners[dir] = true
-	}
-	// No draw takes a file's old name without giving it the new one.
-	if d.kind == movedOut {
-		need.moveIn = d.seq
-		for dir := d.move.into; dir != nil; dir = dir.parent {
-			need.named[dir] = true
+		if d.node.dir != nil {
+			lastNaming[d.node] = i
 		}
 	}
 }
 
-func (need *needs) has(d *drawnChange) bool {
-	if d.seq <= need.through || d.seq == need.moveIn || need.owners[d.owner] {
-		return true
+// orderBytes keeps new bytes from mixing with those that a truncation cut away: a
+// block needs the last truncation that reached below its end.
+func (c *crash) orderBytes(o *pending.Order, file *dirtyFile, truncations []int) {
+	// Going down the file, each block's truncation is no later than the one before.
+	for i := len(file.pieces) - 1; i >= 0; i-- {
+		block := file.pieces[i].block
+		for len(truncations) > 0 && c.changes[last(truncations)[0]].low >= (block.index()+1)*BlockSize {
+			truncations = truncations[:len(truncations)-1]
+		}
+		o.Add(file.first+i, last(truncations)...)
+		if c.fs.profile == Ext4 { // a longer file is a journal entry like any other
+			if n := sort.Search(len(c.changes), func(j int) bool { return c.changes[j].seq > block.after }); n > 0 {
+				o.Add(file.first+i, n-1)
+			}
+		}
 	}
-	if d.kind == resized {
-		return d.low < need.reach[d.owner]
-	}
-	return need.slots[slot{d.owner, d.added}] || need.slots[slot{d.owner, d.dropped}] || need.named[d.node]
 }
+
+// follows reports the second half of a rename that lands whole.
+func (c *crash) follows(d queuedChange) bool {
+	return d.kind == MovedOut && (d.barrier() || c.fs.profile == Ext4)
+}
+
+// last returns the last of items, if there is one.
+func last(items []int) []int { return items[max(len(items)-1, 0):] }

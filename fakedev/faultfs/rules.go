@@ -44,7 +44,10 @@ func (op Op) Mutates() bool { return op >= OpCreate }
 
 // Call is one call of the filesystem.
 type Call struct {
-	Op Op
+	// Number counts calls from 1, in the order that they began. A copy of the
+	// filesystem goes on from where the original was.
+	Number uint64
+	Op     Op
 	// Name is the cleaned path. An open file keeps the one that it was opened by.
 	Name string
 	// To is the new name of a rename or link.
@@ -65,6 +68,14 @@ func (c Call) String() string {
 		return fmt.Sprintf("%s %s: %d bytes at %d", c.Op, c.Name, c.Length, c.Offset)
 	}
 	return fmt.Sprintf("%s %s", c.Op, c.Name)
+}
+
+func (c Call) cleaned() Call {
+	c.Name = path.Clean(c.Name)
+	if c.To != "" {
+		c.To = path.Clean(c.To)
+	}
+	return c
 }
 
 // Fault makes a call fail. The zero value lets it through.
@@ -157,6 +168,11 @@ func (f *FS) call(c *Call, effect func() error) error {
 		})
 	}
 	f.mu.Lock()
+	f.lastCall++
+	if c.Op.Mutates() && c.Op != OpSync {
+		f.current = *c
+		f.current.Number = f.lastCall
+	}
 	err := effect()
 	f.mu.Unlock()
 	return err
@@ -164,15 +180,13 @@ func (f *FS) call(c *Call, effect func() error) error {
 
 // watched shows a call to w, and runs effect under the lock with w's verdict.
 func (f *FS) watched(w *watchers, c Call, effect func(Fault) error) error {
-	c.Name = path.Clean(c.Name)
-	if c.To != "" {
-		c.To = path.Clean(c.To)
-	}
-	if !f.noCallLog {
-		f.mu.Lock()
+	c = c.cleaned()
+	f.mu.Lock()
+	f.lastCall++
+	if c.Number = f.lastCall; !f.noCallLog {
 		f.calls = append(f.calls, c)
-		f.mu.Unlock()
 	}
+	f.mu.Unlock()
 	fault := w.applyRules(c)
 	if w.hook != nil {
 		if hooked := w.hook.Before(c); fault.Err == nil {
@@ -182,6 +196,7 @@ func (f *FS) watched(w *watchers, c Call, effect func(Fault) error) error {
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	f.current = c
 	return effect(fault)
 }
 

@@ -108,7 +108,7 @@ func TestGateHoldsACallUntilReleased(t *testing.T) {
 	f := play(t, faultfs.New(), "put tmp x; syncdir .; rename tmp f").Add(gate.Rule(faultfs.OpSyncDir, nil))
 	done := make(chan error)
 	go func() { done <- f.SyncDir(".") }()
-	if got := gate.Await(); got != (faultfs.Call{Op: faultfs.OpSyncDir, Name: "."}) {
+	if got := gate.Await(); got != (faultfs.Call{Number: uint64(len(f.Calls())), Op: faultfs.OpSyncDir, Name: "."}) {
 		t.Errorf("the gate holds %v", got)
 	}
 	play(t, f, "write meanwhile")

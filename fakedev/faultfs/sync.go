@@ -4,23 +4,12 @@ import (
 	"slices"
 )
 
-type changeKind uint8
-
-const (
-	created changeKind = iota
-	linked
-	removed
-	renamed  // within one directory
-	movedIn  // the half of a rename between directories that adds the new name
-	movedOut // its other half, which has the same seq
-	resized
-)
-
 // change is a name change that waits in its directory for a sync, or a
 // truncation that waits in its file.
 type change struct {
-	seq            uint64
-	kind           changeKind
+	seq            uint64 // the halves of a rename between directories share one
+	call           Call
+	kind           Kind
 	node           *node  // whose name changes
 	replaced       *node  // what the added name led to before
 	added, dropped string // names; empty for none
@@ -43,7 +32,7 @@ func (c *change) barrier() bool { return c.move != nil && c.node.dir != nil }
 // emptied that directory lands first.
 func (c *change) deletedDir() *node {
 	n := c.replaced
-	if c.kind == removed {
+	if c.kind == Removed {
 		n = c.node
 	}
 	if n == nil || n.dir == nil {
@@ -54,9 +43,9 @@ func (c *change) deletedDir() *node {
 
 // enqueue makes a change in the cache, and leaves it pending in owner.
 func (f *FS) enqueue(owner *node, c *change) {
-	c.seq, owner.touched = f.lastSeq, f.lastSeq
+	c.seq, c.call, owner.touched = f.lastSeq, f.current, f.lastSeq
 	f.queued.add(owner)
-	if c.kind != resized {
+	if c.kind != Resized {
 		owner.modTime = f.tick()
 		c.node.touched = c.seq
 		c.node.refs++
@@ -84,7 +73,7 @@ func (f *FS) overlay(dir *node, c *change) {
 // land writes one change to the disk. The earlier changes to the same names
 // must have landed.
 func (f *FS) land(owner *node, c *change) {
-	if c.kind == resized {
+	if c.kind == Resized {
 		f.disk.editContent(owner, func(synced *content) { synced.resize(c.size) })
 		return
 	}
@@ -185,7 +174,8 @@ func (f *FS) sync(n *node) {
 		return
 	}
 	f.disk.editContent(n, func(synced *content) {
-		for _, s := range n.spans {
+		for i := range n.spans {
+			s := &n.spans[i]
 			b := n.blocks.Edit(s.index())
 			b.span, b.shared = 0, int32(len(b.data))
 			synced.set(s.index(), b.data)

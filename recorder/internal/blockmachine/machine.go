@@ -45,7 +45,7 @@ func New(cfg Config, observer drive.Observer, dice workload.Dice) *Machine {
 	size := int64(w.LogSize) + 64<<20 + int64(2*w.Objects+w.SpareBlocks)*int64(w.ObjectSize)
 	return &Machine{cfg: cfg, observer: observer, buffers: bufferPool.Get().(*buffers), disk: disk.New(disk.Config{
 		Size: max(minDiskSize, size), VolatileCache: !cfg.NoCache, Lying: cfg.Lying,
-		OnFault: observer.Fault, Trace: cfg.Trace,
+		OnFault: func(f disk.Fault) { observer.Fault(f.String()) }, Trace: cfg.Trace,
 	}, dice.Rand)}
 }
 
