@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/powercut/powercut/histories"
+	"github.com/powercut/powercut/histories/tooling/console"
 	"github.com/powercut/powercut/recorder/internal/sweep"
 	"github.com/powercut/powercut/recorder/internal/volume"
 	"github.com/powercut/powercut/recorder/internal/workload"
@@ -144,11 +145,8 @@ func (o *options) given(flag string) bool { return o.set.Changed(flag) }
 
 func (o *options) check() error {
 	for _, flag := range []string{"output", "target", "exec", "replay", "shrink"} {
-		// Either is most likely a shell variable that was not set.
-		if value := o.set.Lookup(flag).Value.String(); o.given(flag) && value == "" {
-			return fmt.Errorf("--%s needs a value that is not empty", flag)
-		} else if strings.HasPrefix(value, "-") {
-			return fmt.Errorf("--%s needs a value, and %q looks like a flag", flag, value)
+		if err := console.CheckValue(flag, o.set.Lookup(flag).Value.String()); err != nil && o.given(flag) {
+			return err
 		}
 	}
 	for _, pair := range [][2]string{

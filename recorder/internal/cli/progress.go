@@ -1,12 +1,11 @@
 package cli
 
 import (
-	"io"
-	"os"
 	"time"
 
 	"github.com/schollz/progressbar/v3"
-	"golang.org/x/term"
+
+	"github.com/powercut/powercut/histories/tooling/console"
 )
 
 // progress is a bar on a terminal. Its zero value draws nothing.
@@ -14,14 +13,9 @@ type progress struct {
 	bar *progressbar.ProgressBar
 }
 
-func isTerminal(w io.Writer) bool {
-	file, ok := w.(*os.File)
-	return ok && term.IsTerminal(int(file.Fd()))
-}
-
 // newProgress counts up to total, or without an end if total is -1.
 func (a *App) newProgress(total int, o *options) progress {
-	if !isTerminal(a.Stderr) || o.trace {
+	if !console.IsTerminal(a.Stderr) || o.trace {
 		return progress{}
 	}
 	if o.duration > 0 {

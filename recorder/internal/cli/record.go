@@ -9,6 +9,7 @@ import (
 
 	"github.com/powercut/powercut/histories"
 	"github.com/powercut/powercut/histories/tooling/lastrun"
+	"github.com/powercut/powercut/histories/tooling/words"
 	"github.com/powercut/powercut/recorder"
 	"github.com/powercut/powercut/recorder/internal/job"
 	"github.com/powercut/powercut/recorder/internal/sweep"
@@ -75,9 +76,9 @@ func (a *App) record(ctx context.Context, o *options) (string, error) {
 		}
 		return "", err
 	}
-	a.printf("recorded %s in %s in %v\n", plural(written, "history", "histories"), s.Dir, time.Since(start).Round(time.Millisecond))
+	a.printf("recorded %s in %s in %v\n", words.Count(written, "history"), s.Dir, time.Since(start).Round(time.Millisecond))
 	if len(aborted) > 0 {
-		a.printf("%s ended in an abort: %s\n", plural(len(aborted), "seed", "seeds"), someOf(aborted))
+		a.printf("%s ended in an abort: %s\n", words.Count(len(aborted), "seed"), someOf(aborted))
 	}
 	return s.Dir, nil
 }
@@ -135,13 +136,6 @@ func (a *App) specs(store job.Store, o *options) func(seed uint64) job.Spec {
 		spec.Naming = o.choices.Naming(store.Data, seed)
 		return spec
 	}
-}
-
-func plural[N int | uint64](n N, one, many string) string {
-	if n == 1 {
-		return "1 " + one
-	}
-	return fmt.Sprintf("%d %s", n, many)
 }
 
 func someOf(seeds []uint64) string {

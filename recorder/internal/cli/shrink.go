@@ -11,6 +11,7 @@ import (
 
 	"github.com/powercut/powercut/checker"
 	"github.com/powercut/powercut/histories"
+	"github.com/powercut/powercut/histories/tooling/words"
 	"github.com/powercut/powercut/recorder/internal/job"
 	"github.com/powercut/powercut/recorder/internal/shrink"
 )
@@ -59,5 +60,5 @@ func (a *App) shrink(ctx context.Context, o *options) (path string, err error) {
 }
 
 func size(c job.Counts) string {
-	return plural(c.Operations(), "operation", "operations") + " and " + plural(c.AllOutages(), "outage", "outages")
+	return words.Count(c.Operations(), "operation") + " and " + words.Count(c.AllOutages(), "outage")
 }

@@ -15,7 +15,7 @@ import (
 // maxSetbacks is how many in a row make the driver insist, once the store has worked.
 const maxSetbacks = 32
 
-// setbacks follows one kind of request through a life of the store.
+// setbacks follows one kind of request from one outage to the next.
 type setbacks struct {
 	inARow int
 	worked bool

@@ -12,7 +12,7 @@ import (
 // as stuck, however busy it keeps the device.
 const maxQuiet = 1_000_000
 
-// phase is where the store is in its life.
+// phase is where the store is between two outages.
 type phase uint8
 
 const (
@@ -115,7 +115,7 @@ func (d *driver) readBack() {
 	}
 }
 
-// outage ends the store's life and begins the next.
+// outage ends one incarnation of the store, and begins the next.
 func (d *driver) outage(kind histories.OutageKind, cut workload.Cut) []Loss {
 	diagnostics := d.machine.Diagnostics()
 	losses := d.machine.Outage(kind, cut)

@@ -25,7 +25,7 @@ type Machine interface {
 	// Sleep waits at most that much real time for the store to do something unasked, and
 	// reports whether it did. Where time is virtual it reports false at once.
 	Sleep(time.Duration) bool
-	// Outage ends the store's life. Nothing more is heard from that instance.
+	// Outage ends an incarnation of the store. Nothing more is heard from it.
 	Outage(histories.OutageKind, workload.Cut) []Loss
 
 	// Inject makes the next device call of that kind fail; Heal calls that off.

@@ -12,37 +12,37 @@ import (
 	"github.com/powercut/powercut/recorder/internal/volume"
 )
 
-// keptCalls is how many calls of a life are kept from its beginning, and how
+// keptCalls is how many calls of an incarnation are kept from its beginning, and how
 // many at least from its end.
 const keptCalls = 100
 
 // keptStates is of how many outages in a row the files are kept.
 const keptStates = 8
 
-// leadingLives is of how many lives before those the calls are kept.
-const leadingLives = 3
+// leadingRecords is of how many incarnations before those the calls are kept.
+const leadingRecords = 3
 
 // evidenceBytes is about how much memory the evidence may take before it is thinned out.
 const evidenceBytes = 8 << 20
 
-// Evidence is what the filesystem went through in the lives of a store. A seed
+// Evidence is what the filesystem went through in the incarnations of a store. A seed
 // cannot fix how goroutines are scheduled, so a failure may not come again, and
 // this is then all there is to go on. A nil *Evidence collects nothing.
 //
 // Its memory does not grow with the run. Whenever it has gathered [evidenceBytes] it
-// asks whether the run has failed yet, and if not, keeps only the last few lives.
+// asks whether the run has failed yet, and if not, keeps only the last few incarnations.
 type Evidence struct {
 	// Suspect reports, just after an outage, whether the run may have broken a rule.
 	Suspect func() bool
 
-	lives  []*record // the latest ones
-	bytes  int64     // that they hold, about
-	failed []*record // what lives was when Suspect first held
+	records []*record // the latest ones
+	bytes   int64     // that they hold, about
+	failed  []*record // what records was when Suspect first held
 }
 
 type record struct {
 	outages int           // before it
-	files   volume.Volume // as the life found them, or nil once dropped; the copy shares their memory
+	files   volume.Volume // as the incarnation found them, or nil once dropped; the copy shares their memory
 	written int64         // bytes, with some for each call
 	calls   []noted
 	skipped int // calls left out after the first keptCalls
@@ -50,7 +50,7 @@ type record struct {
 	lost    []faultfs.Loss
 }
 
-// bytes estimates what the record keeps alive. Of its files that is what the life replaced,
+// bytes estimates what the record keeps alive. Of its files that is what the incarnation replaced,
 // which over a run is no more than it wrote.
 func (r *record) bytes() int64 {
 	const overhead, callBytes = 16 << 10, 128
@@ -71,39 +71,39 @@ func (e *Evidence) begin(v volume.Volume) {
 		return
 	}
 	outages := 0
-	if n := len(e.lives); n > 0 {
-		outages, e.bytes = e.lives[n-1].outages+1, e.bytes+e.lives[n-1].bytes()
+	if n := len(e.records); n > 0 {
+		outages, e.bytes = e.records[n-1].outages+1, e.bytes+e.records[n-1].bytes()
 	}
 	if e.bytes > evidenceBytes {
 		e.thin()
 	}
-	e.lives = append(e.lives, &record{outages: outages, files: v.Kill()})
+	e.records = append(e.records, &record{outages: outages, files: v.Kill()})
 }
 
 // thin keeps only what a later failure could need.
 func (e *Evidence) thin() {
 	if e.failed == nil && e.Suspect() {
-		e.failed = e.lives
+		e.failed = e.records
 	}
-	var kept []*record
+	var newest []*record
 	e.bytes = 0
-	for _, r := range slices.Backward(e.lives[max(0, len(e.lives)-keptStates-leadingLives):]) {
-		life := *r
+	for _, r := range slices.Backward(e.records[max(0, len(e.records)-keptStates-leadingRecords):]) {
+		kept := *r
 		// Outages in a row have little between them, so files this far back are of no use.
-		if e.bytes+life.bytes() > evidenceBytes/2 {
-			life.files = nil
+		if e.bytes+kept.bytes() > evidenceBytes/2 {
+			kept.files = nil
 		}
-		kept, e.bytes = append(kept, &life), e.bytes+life.bytes()
+		newest, e.bytes = append(newest, &kept), e.bytes+kept.bytes()
 	}
-	slices.Reverse(kept)
-	e.lives = kept
+	slices.Reverse(newest)
+	e.records = newest
 }
 
-// life returns what is left of the life after that many outages, or nil.
-func (e *Evidence) life(outages int) *record {
-	for _, lives := range [][]*record{e.failed, e.lives} {
-		if len(lives) > 0 && outages >= lives[0].outages && outages <= lives[len(lives)-1].outages {
-			return lives[outages-lives[0].outages]
+// find returns what is left of the incarnation after that many outages, or nil.
+func (e *Evidence) find(outages int) *record {
+	for _, records := range [][]*record{e.failed, e.records} {
+		if len(records) > 0 && outages >= records[0].outages && outages <= records[len(records)-1].outages {
+			return records[outages-records[0].outages]
 		}
 	}
 	return nil
@@ -114,7 +114,7 @@ func (e *Evidence) note(call faultfs.Call, fault faultfs.Fault) {
 		return
 	}
 	const nodeBytes = 1 << 10
-	r := e.lives[len(e.lives)-1]
+	r := e.records[len(e.records)-1]
 	if r.written += nodeBytes; call.Op == faultfs.OpWrite {
 		r.written += call.Length
 	}
@@ -127,22 +127,22 @@ func (e *Evidence) note(call faultfs.Call, fault faultfs.Fault) {
 
 func (e *Evidence) end(kind histories.OutageKind, lost []faultfs.Loss) {
 	if e != nil {
-		r := e.lives[len(e.lives)-1]
+		r := e.records[len(e.records)-1]
 		r.outage, r.lost = kind, lost
 	}
 }
 
-// Save writes the evidence on a failure in the store's life after last outages, which
+// Save writes the evidence on a failure in the store's incarnation after last outages, which
 // any outage from number first on may have caused. files/ is the filesystem before that
-// life touched it, files-N/ that before an earlier open N, and calls.txt has the calls.
+// incarnation touched it, files-N/ that before an earlier open N, and calls.txt has the calls.
 func (e *Evidence) Save(dir string, first, last int) error {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return err
 	}
 	first = max(first, last+1-keptStates)
 	var text strings.Builder
-	for i := max(0, first-leadingLives); i <= last; i++ {
-		r := e.life(i)
+	for i := max(0, first-leadingRecords); i <= last; i++ {
+		r := e.find(i)
 		if r == nil {
 			continue
 		}
