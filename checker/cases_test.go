@@ -10,6 +10,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/powercut/powercut/checker/explain"
 	"github.com/powercut/powercut/histories"
 )
 
@@ -87,16 +88,17 @@ func TestFloorsOverrideTheHeader(t *testing.T) {
 }
 
 func TestSceneOfEveryCase(t *testing.T) {
+	const maxSceneEvents = 100 + 300 + 1 + 20 // still open, before, the violation, after
 	for _, path := range cases(t, "violation") {
 		v := CheckFile(path, Options{}).Violations[0]
 		scene, err := Inspect(load(t, path).source(), Options{}, v)
 		if err != nil {
 			t.Fatal(err)
 		}
-		if n := len(scene.Events); n > sceneOpen+sceneBefore+sceneAfter+1 || scene.Events[n-1].Position < v.Position {
+		if n := len(scene.Events); n > maxSceneEvents || scene.Events[n-1].Position < v.Position {
 			t.Errorf("%s: %d events up to %d, for a violation at %d", path, n, scene.Events[n-1].Position, v.Position)
 		}
-		wrongAnswer := v.Obj != nil && v.Rule != OperationError
+		wrongAnswer := v.Obj != nil && v.Rule != explain.OperationError
 		if wrongAnswer && !strings.Contains(scene.Window, fmt.Sprintf(`"#%d `, *v.ID)) || !wrongAnswer && scene.Window != "" {
 			t.Errorf("%s: a picture of %d bytes for %s", path, len(scene.Window), v.Rule)
 		}
@@ -104,10 +106,13 @@ func TestSceneOfEveryCase(t *testing.T) {
 }
 
 func TestSceneFollowsTheDurableFloor(t *testing.T) {
-	for path, want := range map[string][]Floor{
-		"synced-write-lost.jsonl":           {{0, 0, 0}, {4, 0, 1}, {8, 0, 2}},
-		"stabilized-write-lost.jsonl":       {{0, 0, 0}, {6, 0, 1}, {12, 0, 2}},
-		"sync-after-recovery-forgets.jsonl": {{0, 0, 0}, {4, 0, 1}, {11, 0, 2}},
+	floors := func(first, second Position) []explain.Floor {
+		return []explain.Floor{{}, {Position: first, Seq: 1}, {Position: second, Seq: 2}}
+	}
+	for path, want := range map[string][]explain.Floor{
+		"synced-write-lost.jsonl":           floors(4, 8),
+		"stabilized-write-lost.jsonl":       floors(6, 12),
+		"sync-after-recovery-forgets.jsonl": floors(4, 11),
 	} {
 		h := load(t, "testdata/cases/violation/"+path)
 		scene, err := Inspect(h.source(), Options{}, Check(h.source(), Options{}).Violations[0])

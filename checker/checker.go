@@ -4,9 +4,7 @@
 package checker
 
 import (
-	"errors"
-	"io"
-
+	"github.com/powercut/powercut/checker/explain"
 	"github.com/powercut/powercut/histories"
 )
 
@@ -62,22 +60,7 @@ func checkFully(read reader, opts Options, limits limits) Result {
 	result := j.result(err)
 	if result.Verdict == Violated {
 		// The verdict does not depend on the stories, so it outlives a failure to tell them.
-		_ = read(func(src histories.Source) error { return tellStories(src, result.Violations, j.findings) })
+		_ = read(func(src histories.Source) error { return explain.AddStories(src, result.Violations) })
 	}
 	return result
-}
-
-// eachEvent calls visit with each event and its position, until visit returns false.
-func eachEvent(src histories.Source, visit func(Position, *histories.Event) bool) error {
-	var e histories.Event
-	for at := Position(1); ; at++ {
-		if err := src.Next(&e); errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		if !visit(at, &e) {
-			return nil
-		}
-	}
 }

@@ -3,6 +3,7 @@ package checker
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"testing"
 
@@ -46,10 +47,17 @@ func (h history) String() string {
 	return b.String()
 }
 
+// cloneEvent copies an event out of its source's buffers.
+func cloneEvent(e *histories.Event) histories.Event {
+	clone := *e
+	clone.Entries, clone.Data, clone.Lost = slices.Clone(e.Entries), histories.CloneRuns(e.Data), slices.Clone(e.Lost)
+	return clone
+}
+
 func collect(t testing.TB, src histories.Source) history {
 	t.Helper()
 	h := history{header: src.Header()}
-	err := eachEvent(src, func(_ Position, e *histories.Event) bool {
+	err := histories.Each(src, func(_ Position, e *histories.Event) bool {
 		h.events = append(h.events, cloneEvent(e))
 		return true
 	})

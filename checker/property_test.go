@@ -6,6 +6,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/powercut/powercut/checker/explain"
 	"github.com/powercut/powercut/checker/internal/oracle"
 	"github.com/powercut/powercut/histories"
 )
@@ -97,7 +98,7 @@ func TestOutagesMayGoBackThroughEveryTwin(t *testing.T) {
 	limits.Unmerged = 0
 	mustBeOK(t, history{s.header, append(slices.Clone(s.events), histories.Event{Type: histories.End})}.check(limits))
 	descend()
-	mustBreak(t, s.end().check(limits), LostWrite)
+	mustBreak(t, s.end().check(limits), explain.LostWrite)
 }
 
 // Thousands of racing puts that are never synced, many of them empty, keep few states.

@@ -3,6 +3,7 @@ package checker
 import (
 	"fmt"
 
+	"github.com/powercut/powercut/checker/explain"
 	"github.com/powercut/powercut/histories"
 )
 
@@ -59,27 +60,11 @@ type Result struct {
 // MaxViolations is the most violations that a [Result] lists.
 const MaxViolations = 10
 
-// Position counts a history's events from 1. The header is not an event, so
-// event N is line N+1 of `check --dump`. The zero Position means none.
-type Position = uint64
+// Position counts a history's events from 1.
+type Position = explain.Position
 
-// Violation is one broken promise. Its text is safe to print on a terminal,
-// and still has to be escaped for HTML or XML.
-type Violation struct {
-	Rule Rule `json:"rule"`
-	// Obj and ID are the object and the first operation that cannot be
-	// explained. They are nil where there is none, as in an abort.
-	Obj *uint64 `json:"obj,omitempty"`
-	ID  *uint64 `json:"id,omitempty"`
-	// Position is the event that broke the rule: a completion or an abort.
-	Position Position `json:"position"`
-	// Outage is the outage that gets the blame, if one does.
-	Outage Position `json:"outage,omitempty"`
-	// Cause is one short line, the same for failures that are probably one
-	// problem: "lost-write after a power cut", "error: read answered EIO".
-	Cause       string      `json:"cause"`
-	Explanation Explanation `json:"explanation"`
-}
+// Violation is one broken promise, with its explanation.
+type Violation = explain.Violation
 
 // Stats counts what a history did and what was verified.
 type Stats struct {
@@ -105,6 +90,22 @@ type Stats struct {
 	PowerSurvivals uint64 `json:"power_survivals"`
 	// Windows counts the stretches of overlapping operations that were searched.
 	Windows uint64 `json:"windows"`
+}
+
+// newStats returns the part of the statistics that takes no judging.
+func newStats(c *histories.Counts) Stats {
+	s := Stats{
+		Events: c.Events, Faults: c.Faults, Refused: c.Of(histories.Change).Refused,
+		PowerCuts: c.Outages[histories.Power], Kills: c.Outages[histories.Kill], Restarts: c.Outages[histories.Restart],
+	}
+	for op, total := range map[histories.Op]*uint64{
+		histories.Write: &s.Writes, histories.Put: &s.Writes, histories.Delete: &s.Deletes,
+		histories.Sync: &s.Syncs, histories.Stabilize: &s.Stabilizes, histories.Rollback: &s.Rollbacks,
+		histories.Read: new(uint64), // the model counts those that it explains
+	} {
+		*total += c.Ops[op].OK
+	}
+	return s
 }
 
 // Outages returns the number of outages of every kind.

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/powercut/powercut/checker/explain"
 	"github.com/powercut/powercut/histories"
 )
 
@@ -30,7 +31,7 @@ func (s *script) begin(op histories.Op, obj uint64) uint64 {
 		e.Seq = s.lastSeq
 	}
 	if op == histories.Put {
-		e.Length = recordBytes
+		e.Length = histories.RecordSize
 	}
 	s.add(e)
 	return s.lastID
@@ -51,7 +52,7 @@ func (s *script) read(obj, seq uint64) {
 	if id := s.begin(histories.Read, obj); seq == 0 {
 		s.finish(id, histories.NotFound)
 	} else {
-		s.finish(id, histories.OK, histories.Run{Length: recordBytes, Seq: seq, Obj: obj})
+		s.finish(id, histories.OK, histories.Run{Length: histories.RecordSize, Seq: seq, Obj: obj})
 	}
 }
 
@@ -64,7 +65,7 @@ func (s *script) end() history {
 	return s.history
 }
 
-func mustBreak(t *testing.T, r Result, rule Rule) Violation {
+func mustBreak(t *testing.T, r Result, rule explain.Rule) Violation {
 	t.Helper()
 	if r.Verdict != Violated || r.Violations[0].Rule != rule {
 		t.Fatalf("want %s, got %s %s %+v", rule, r.Verdict, r.Reason, r.Violations)
@@ -100,7 +101,7 @@ func TestSurvivalsCountOnlyPromisedChanges(t *testing.T) {
 	s.read(2, 0)        // never written
 	got := Check(s.end().source(), Options{})
 	mustBeOK(t, got)
-	want := Stats{Events: 16, Writes: 2, Syncs: 1, PowerCuts: 1, Reads: 4, ReadBytes: 3 * recordBytes, Survivals: 1, PowerSurvivals: 1}
+	want := Stats{Events: 16, Writes: 2, Syncs: 1, PowerCuts: 1, Reads: 4, ReadBytes: 3 * histories.RecordSize, Survivals: 1, PowerSurvivals: 1}
 	if got.Stats != want {
 		t.Errorf("got %+v, want %+v", got.Stats, want)
 	}
@@ -113,15 +114,15 @@ func TestFaultsExcuseErrorsUntilTheNextOutage(t *testing.T) {
 	}
 	for _, c := range []struct {
 		events []histories.Event
-		want   Rule
+		want   explain.Rule
 	}{
 		{[]histories.Event{fault, abort(histories.Died)}, ""},
 		{[]histories.Event{outage, fault, abort(histories.NoStart)}, ""},
-		{[]histories.Event{fault, outage, abort(histories.NoStart)}, NoStart},
-		{[]histories.Event{abort(histories.Died), fault}, Died},
-		{[]histories.Event{fault, abort(histories.Hang)}, Hang},
-		{[]histories.Event{fault, abort(histories.NotIdle)}, NotIdle},
-		{[]histories.Event{fault, abort(histories.DeviceMisuse)}, DeviceMisuse},
+		{[]histories.Event{fault, outage, abort(histories.NoStart)}, explain.NoStart},
+		{[]histories.Event{abort(histories.Died), fault}, explain.Died},
+		{[]histories.Event{fault, abort(histories.Hang)}, explain.Hang},
+		{[]histories.Event{fault, abort(histories.NotIdle)}, explain.NotIdle},
+		{[]histories.Event{fault, abort(histories.DeviceMisuse)}, explain.DeviceMisuse},
 	} {
 		s := newScript()
 		s.read(0, 0)
@@ -138,7 +139,7 @@ func TestLikeAbortsShareACause(t *testing.T) {
 	cause := func(detail string) string {
 		s := newScript()
 		s.add(histories.Event{Type: histories.Abort, Reason: histories.NoStart, Detail: detail})
-		return mustBreak(t, s.end().check(defaultLimits), NoStart).Cause
+		return mustBreak(t, s.end().check(defaultLimits), explain.NoStart).Cause
 	}
 	a, b := cause("open MANIFEST-000012 at 0xc000123: bad crc 9f3ab2c1\nstack"), cause("open MANIFEST-000007 at 0xc0ffee: bad crc 00ddeeff")
 	if other := cause("open CURRENT: no such file"); a != b || a == other {
@@ -160,7 +161,7 @@ func TestExplanationIsAPrintableScreenful(t *testing.T) {
 		s.finish(s.begin(histories.Put, 1), histories.Status(hostile+strings.Repeat("E", 1000)))
 	}
 	got := s.end().check(defaultLimits)
-	if text := mustBreak(t, got, NeverExisted).Text(); !strings.Contains(text, "journal ends at sector 7") {
+	if text := mustBreak(t, got, explain.NeverExisted).Text(); !strings.Contains(text, "journal ends at sector 7") {
 		t.Errorf("no diagnostics in\n%s", text)
 	}
 	if len(got.Violations) != MaxViolations {
@@ -231,7 +232,7 @@ func TestReadReachesBackPastTheLookahead(t *testing.T) {
 		return s.end()
 	}
 	mustBeOK(t, build(false).check(short))
-	mustBreak(t, build(true).check(short), LostWrite)
+	mustBreak(t, build(true).check(short), explain.LostWrite)
 
 	j := newJudge(Options{}, short)
 	if got := j.result(j.read(build(false).source())); got.Verdict != Inconclusive {
@@ -262,7 +263,7 @@ func TestAnObjectInTooManyPiecesIsInconclusive(t *testing.T) {
 	for i := range uint64(defaultLimits.Extents) {
 		id := s.begin(histories.Write, 0)
 		write := &s.events[len(s.events)-1]
-		write.Offset, write.Length, write.Sync = 2*i*recordBytes, recordBytes, true
+		write.Offset, write.Length, write.Sync = 2*i*histories.RecordSize, histories.RecordSize, true
 		s.finish(id, histories.OK)
 	}
 	if got := s.end().check(defaultLimits); got.Verdict != Inconclusive || !strings.Contains(got.Reason, "budget on object 0") {

@@ -8,9 +8,10 @@ import (
 // timeline follows the syncs and outages, which concern every object, without
 // visiting any: changes and objects point at what they wait for.
 type timeline struct {
-	now       *uptime
-	powerCuts uint64
-	lastPower *outage
+	now        *uptime
+	lastOutage Position
+	powerCuts  uint64
+	lastPower  *outage
 	// nextSync is the first successful sync after the outages since the last one.
 	nextSync *syncPoint
 	// unsynced is the groups of acknowledged changes that no sync has covered yet,
@@ -82,7 +83,9 @@ func (t *timeline) stopSyncs() {
 	t.unsynced, t.groupOpen = nil, false
 }
 
-func (t *timeline) goDown(o *outage) {
+func (t *timeline) addOutage(event model.Outage) {
+	o := &outage{Outage: event}
+	t.lastOutage = o.At
 	t.stopSyncs()
 	if o.Kind == histories.Power {
 		t.powerCuts++
@@ -96,8 +99,8 @@ func (t *timeline) goDown(o *outage) {
 	t.now = &uptime{start: o, firstSync: model.NewMoment()}
 }
 
-// gravestSince returns the first outage since an uptime, or a power cut if there is one.
-func (t *timeline) gravestSince(then *uptime) *model.Outage {
+// worstSince returns the first outage since an uptime, or a power cut if there is one.
+func (t *timeline) worstSince(then *uptime) *model.Outage {
 	if first := then.end; first.Kind == histories.Power || first.powerCuts == t.powerCuts {
 		return &first.Outage
 	}

@@ -5,6 +5,8 @@
 // docs/format.md describes the events and both encodings.
 package histories
 
+import "slices"
+
 // Type says what an [Event] reports.
 type Type uint8
 
@@ -101,3 +103,15 @@ type Event struct {
 // IsOddPut reports whether the event puts a value that is empty or ends inside a
 // record. Format 1 has none.
 func (e *Event) IsOddPut() bool { return e.Op == Put && (e.Length == 0 || e.Length%RecordSize != 0) }
+
+// Named yields each object that an invocation names, with the seq and the version that it
+// gives there. It yields nothing for any other event.
+func (e *Event) Named(yield func(Entry) bool) {
+	switch e.Op.Shape() {
+	case Change, Query:
+		yield(Entry{e.Obj, e.Seq, e.Version})
+	case Settlement:
+		slices.Values(e.Entries)(yield)
+	case Barrier:
+	}
+}

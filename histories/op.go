@@ -80,13 +80,3 @@ func (o Op) Shape() Shape {
 
 // IsChange reports whether the operation appends a version to an object.
 func (o Op) IsChange() bool { return o.Shape() == Change }
-
-// HasObj reports whether the operation's invocation names one object, in Obj.
-func (o Op) HasObj() bool {
-	switch o.Shape() {
-	case Change, Query:
-		return true
-	case Barrier, Settlement:
-	}
-	return false
-}

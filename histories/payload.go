@@ -3,6 +3,7 @@ package histories
 import (
 	"bytes"
 	"encoding/binary"
+	"slices"
 )
 
 // RecordSize is the length in bytes of one payload record: four little-endian
@@ -54,7 +55,7 @@ func AppendRuns(runs []Run, data []byte) []Run {
 		}
 		run := leadingRun(data)
 		data = data[run.Length:]
-		if n := len(runs); n > 0 && runs[n-1].continuesWith(&run) {
+		if n := len(runs); n > 0 && runs[n-1].ContinuesWith(&run) {
 			runs[n-1].Length += run.Length
 			runs[n-1].Raw = append(runs[n-1].Raw, run.Raw...)
 			continue
@@ -130,8 +131,8 @@ func (r *Run) EndsWith(tail []byte) bool {
 	return bytes.HasPrefix(record[:], tail)
 }
 
-// continuesWith reports whether r and next together are one run.
-func (r *Run) continuesWith(next *Run) bool {
+// ContinuesWith reports whether r and next together are one run.
+func (r *Run) ContinuesWith(next *Run) bool {
 	switch {
 	case len(r.Raw) > 0 || len(next.Raw) > 0:
 		return len(r.Raw) > 0 && len(next.Raw) > 0
@@ -140,4 +141,13 @@ func (r *Run) continuesWith(next *Run) bool {
 	default:
 		return r.Seq == next.Seq && r.Version == next.Version && r.Obj == next.Obj && r.Offset+r.Length == next.Offset
 	}
+}
+
+// CloneRuns returns a copy of runs that shares no memory with them.
+func CloneRuns(runs []Run) []Run {
+	runs = slices.Clone(runs)
+	for i := range runs {
+		runs[i].Raw = slices.Clone(runs[i].Raw)
+	}
+	return runs
 }

@@ -42,11 +42,12 @@ func (e Event) String() string {
 
 func (e *Event) describeInvocation(b *strings.Builder) {
 	fmt.Fprintf(b, "#%d %s", e.ID, e.Op)
-	if e.Op.HasObj() {
+	switch e.Op.Shape() {
+	case Change:
+		fmt.Fprintf(b, " obj %d seq %d", e.Obj, e.Seq)
+	case Query:
 		fmt.Fprintf(b, " obj %d", e.Obj)
-	}
-	if e.Op.IsChange() {
-		fmt.Fprintf(b, " seq %d", e.Seq)
+	case Barrier, Settlement:
 	}
 	switch {
 	case e.Op == Put:

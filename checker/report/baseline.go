@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/powercut/powercut/checker"
+	"github.com/powercut/powercut/checker/explain"
 	"github.com/powercut/powercut/histories"
 	"github.com/powercut/powercut/histories/tooling/words"
 )
@@ -47,7 +48,7 @@ func decodeLine(d *json.Decoder) (Line, error) {
 		Type         string // which only the lines of a history have
 		File, Digest string
 		Verdict      checker.Verdict
-		Violations   []struct{ Rule checker.Rule }
+		Violations   []struct{ Rule explain.Rule }
 		Model        float64 // some tools write 1 as 1.0
 		Floors       histories.Floors
 	}

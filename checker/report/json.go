@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/powercut/powercut/checker"
+	"github.com/powercut/powercut/checker/explain"
 	"github.com/powercut/powercut/histories"
 	"github.com/powercut/powercut/histories/tooling/words"
 )
@@ -28,7 +29,7 @@ type Line struct {
 
 // Finding is a [checker.Violation] in brief.
 type Finding struct {
-	Rule    checker.Rule     `json:"rule"`
+	Rule    explain.Rule     `json:"rule"`
 	Obj     *uint64          `json:"obj"`
 	ID      *uint64          `json:"id"`
 	Event   checker.Position `json:"event"`

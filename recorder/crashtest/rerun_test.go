@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/powercut/powercut/checker"
+	"github.com/powercut/powercut/checker/explain"
 	"github.com/powercut/powercut/histories"
 )
 
@@ -47,7 +48,7 @@ func TestShrink(t *testing.T) {
 			u.wantText(u.record(0, "--shrink", long, "-o", "short"), tc.story...)
 
 			short := u.firstFailure("short")
-			rule := func(path string) checker.Rule { return checker.CheckFile(path, checker.Options{}).Violations[0].Rule }
+			rule := func(path string) explain.Rule { return checker.CheckFile(path, checker.Options{}).Violations[0].Rule }
 			operations := 0
 			for _, e := range u.events(short) {
 				if e.Type == histories.Invoke && e.Op != histories.Read {

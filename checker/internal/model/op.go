@@ -91,9 +91,9 @@ func (m *Moment) Position() Position {
 // Outage is an outage as one object sees it.
 type Outage struct {
 	Kind histories.OutageKind
-	// At and Detail are the event's, for explanations.
-	At     Position
-	Detail string
+	// At and Event are for explanations. Event is nil if it says nothing but its kind.
+	At    Position
+	Event *histories.Event
 	// NextSync is the first successful sync before the outage after this one.
 	NextSync *Moment
 }

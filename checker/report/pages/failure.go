@@ -6,6 +6,7 @@ import (
 	"math"
 
 	"github.com/powercut/powercut/checker"
+	"github.com/powercut/powercut/checker/explain"
 	"github.com/powercut/powercut/checker/report"
 	"github.com/powercut/powercut/histories"
 )
@@ -40,13 +41,13 @@ func newFailure(e *report.Entry, opts checker.Options) *failure {
 	return page
 }
 
-func inspect(e *report.Entry, opts checker.Options) (checker.Scene, error) {
+func inspect(e *report.Entry, opts checker.Options) (explain.Scene, error) {
 	if e.Kind != report.Stored {
-		return checker.Scene{}, errors.New("a pipe cannot be read a second time")
+		return explain.Scene{}, errors.New("a pipe cannot be read a second time")
 	}
 	src, err := histories.Open(e.File)
 	if err != nil {
-		return checker.Scene{}, err
+		return explain.Scene{}, err
 	}
 	defer src.Close()
 	return checker.Inspect(src, opts, e.Violations[0])

@@ -9,6 +9,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/powercut/powercut/checker"
+	"github.com/powercut/powercut/checker/explain"
 	"github.com/powercut/powercut/histories"
 )
 
@@ -107,12 +108,12 @@ func (c *comparison) cut(runs []histories.Run) [][]histories.Run {
 
 // differs reports whether granule i differs. An explanation cuts long lists of
 // runs short, so where one side's runs end only the listed differences can tell.
-func (c *comparison) differs(i int, want, got []histories.Run, listed []checker.Difference) bool {
+func (c *comparison) differs(i int, want, got []histories.Run, listed []explain.Difference) bool {
 	if length(want) == length(got) && !slices.EqualFunc(want, got, sameBytes) {
 		return true
 	}
 	from := c.start + uint64(i)*c.granuleBytes
-	return slices.ContainsFunc(listed, func(d checker.Difference) bool {
+	return slices.ContainsFunc(listed, func(d explain.Difference) bool {
 		return d.Offset < from+c.granuleBytes && from < d.Offset+d.Length
 	})
 }
@@ -130,7 +131,7 @@ func (c *comparison) piece(at, bytes uint64) piece {
 	return piece{X: c.x(at), Width: max(c.x(bytes), 1)}
 }
 
-func (c *comparison) strip(name string, content *checker.Content, granules [][]histories.Run) strip {
+func (c *comparison) strip(name string, content *explain.Content, granules [][]histories.Run) strip {
 	s := strip{Name: name}
 	var facts []string
 	if content.Version != 0 {
@@ -189,7 +190,7 @@ func (c *comparison) paint(at uint64, run histories.Run) piece {
 }
 
 // mismatch says in a few words how a candidate differs from what was returned.
-func mismatch(returned *checker.Content, candidate *checker.Candidate) string {
+func mismatch(returned *explain.Content, candidate *explain.Candidate) string {
 	want := &candidate.Content
 	switch {
 	case returned.Absent && !want.Absent:

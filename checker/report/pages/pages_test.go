@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/powercut/powercut/checker"
+	"github.com/powercut/powercut/checker/explain"
 	"github.com/powercut/powercut/checker/report"
 	"github.com/powercut/powercut/checker/report/internal/sample"
 	"github.com/powercut/powercut/histories"
@@ -83,11 +84,11 @@ func TestGranulesMarkTheSmallestDifference(t *testing.T) {
 		{Length: 8192, Seq: 1}, {Length: 32, Seq: 1}, // the second is in the wrong place
 		{Length: 120<<10 - 4096 - 32, Seq: 1, Offset: 8224}, // and the last granule is missing, or was cut off
 	}
-	c := newComparison(&checker.Violation{Obj: new(uint64), Explanation: checker.Explanation{
-		Returned: &checker.Content{Runs: returned},
-		Candidates: []checker.Candidate{
-			{Content: checker.Content{Runs: []histories.Run{whole}}, Differences: []checker.Difference{{Offset: 124 << 10, Length: 4096}}},
-			{Content: checker.Content{Runs: []histories.Run{whole}}},
+	c := newComparison(&checker.Violation{Obj: new(uint64), Explanation: explain.Explanation{
+		Returned: &explain.Content{Runs: returned},
+		Candidates: []explain.Candidate{
+			{Content: explain.Content{Runs: []histories.Run{whole}}, Differences: []explain.Difference{{Offset: 124 << 10, Length: 4096}}},
+			{Content: explain.Content{Runs: []histories.Run{whole}}},
 		},
 	}})
 	for i, want := range [][]int{{2, 31}, {2}} {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/powercut/powercut/checker"
+	"github.com/powercut/powercut/checker/explain"
 	"github.com/powercut/powercut/histories"
 )
 
@@ -76,12 +77,12 @@ type step struct {
 
 // operation is an invocation with what ended it.
 type operation struct {
-	call   *checker.PlacedEvent
-	answer *checker.PlacedEvent // nil if it was cut off, or is open at the end of the scene
+	call   *explain.PlacedEvent
+	answer *explain.PlacedEvent // nil if it was cut off, or is open at the end of the scene
 	end    checker.Position
 }
 
-func newTimeline(scene checker.Scene, v *checker.Violation) *timeline {
+func newTimeline(scene explain.Scene, v *checker.Violation) *timeline {
 	if len(scene.Events) == 0 {
 		return nil
 	}
@@ -94,7 +95,7 @@ func newTimeline(scene checker.Scene, v *checker.Violation) *timeline {
 	operations := t.pair(scene.Events)
 	objects, syncs := t.addLanes(operations, v)
 	for _, op := range operations {
-		if op.call.Op == histories.Sync {
+		if op.call.Op.Shape() == histories.Barrier {
 			t.addBar(syncs, op, 0, v)
 		}
 		for obj, seq := range op.targets() {
@@ -116,7 +117,7 @@ func (t *timeline) x(p checker.Position) int {
 }
 
 // pair matches invocations with their ends, and turns the other events into marks.
-func (t *timeline) pair(events []checker.PlacedEvent) []*operation {
+func (t *timeline) pair(events []explain.PlacedEvent) []*operation {
 	var operations []*operation
 	open := map[uint64]*operation{}
 	for i := range events {
@@ -137,7 +138,7 @@ func (t *timeline) pair(events []checker.PlacedEvent) []*operation {
 			t.Marks = append(t.Marks, mark{t.x(e.Position), e.Kind.String(), outageNames[e.Kind], describe(e)})
 		case histories.Abort:
 			t.Marks = append(t.Marks, mark{t.x(e.Position), "abort", e.Reason.String(), describe(e)})
-		default:
+		case histories.Fault, histories.End:
 			t.Marks = append(t.Marks, mark{t.x(e.Position), e.Type.String(), e.Type.String(), describe(e)})
 		}
 	}
@@ -146,15 +147,12 @@ func (t *timeline) pair(events []checker.PlacedEvent) []*operation {
 
 var outageNames = map[histories.OutageKind]string{histories.Power: "power cut", histories.Kill: "kill", histories.Restart: "restart"}
 
-func describe(e *checker.PlacedEvent) string { return fmt.Sprintf("event %d: %s", e.Position, e.Event) }
+func describe(e *explain.PlacedEvent) string { return fmt.Sprintf("event %d: %s", e.Position, e.Event) }
 
 // targets returns the objects that an operation names, each with the seq that it names.
 func (op *operation) targets() map[uint64]uint64 {
 	targets := map[uint64]uint64{}
-	if op.call.Op.IsChange() || op.call.Op == histories.Read {
-		targets[op.call.Obj] = op.call.Seq
-	}
-	for _, entry := range op.call.Entries {
+	for entry := range op.call.Named {
 		targets[entry.Obj] = max(targets[entry.Obj], entry.Seq)
 	}
 	return targets
@@ -219,7 +217,7 @@ func (t *timeline) addBar(l *lane, op *operation, seq uint64, v *checker.Violati
 	if culprit {
 		b.Class += " culprit"
 	}
-	if op.call.Op == histories.Read {
+	if op.call.Op.Shape() == histories.Query {
 		seq = op.newestSeen()
 	}
 	if seq != 0 && op.call.Op != histories.Delete {
@@ -244,6 +242,7 @@ func (op *operation) labels(seq uint64) []string {
 	name := op.call.Op.String()
 	initial := strings.ToUpper(name[:1])
 	switch op.call.Op {
+	case histories.Write, histories.Put, histories.Delete:
 	case histories.Sync:
 		return []string{name}
 	case histories.Stabilize:
@@ -261,7 +260,7 @@ func (op *operation) labels(seq uint64) []string {
 	return []string{fmt.Sprintf("%s %d", name, seq), fmt.Sprintf("%s %d", initial, seq), initial}
 }
 
-func (t *timeline) addFloors(objects map[uint64]*lane, floors []checker.Floor) {
+func (t *timeline) addFloors(objects map[uint64]*lane, floors []explain.Floor) {
 	ends := map[uint64]int{} // where each object's next floor starts
 	firsts := map[uint64]int{}
 	for i, floor := range slices.Backward(floors) {

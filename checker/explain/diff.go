@@ -1,4 +1,4 @@
-package checker
+package explain
 
 import (
 	"slices"
@@ -18,37 +18,21 @@ func shownRuns(runs []histories.Run) []histories.Run {
 	room := maxRawBytes
 	for i, run := range runs {
 		if i == maxRuns || room == 0 {
-			return cloneRuns(runs[:i])
+			return histories.CloneRuns(runs[:i])
 		}
 		if len(run.Raw) > room {
-			return cloneRuns(append(runs[:i:i], histories.Run{Length: uint64(room), Raw: run.Raw[:room]}))
+			return histories.CloneRuns(append(runs[:i:i], histories.Run{Length: uint64(room), Raw: run.Raw[:room]}))
 		}
 		room -= len(run.Raw)
 	}
-	return cloneRuns(runs)
-}
-
-func cloneRuns(runs []histories.Run) []histories.Run {
-	runs = slices.Clone(runs)
-	for i := range runs {
-		runs[i].Raw = slices.Clone(runs[i].Raw)
-	}
-	return runs
-}
-
-// continues reports whether run b holds the bytes that would follow run a.
-func continues(a, b histories.Run) bool {
-	if len(a.Raw) > 0 || len(b.Raw) > 0 || a.Seq != b.Seq {
-		return false
-	}
-	return a.Seq == 0 || a.Version == b.Version && a.Obj == b.Obj && a.Offset+a.Length == b.Offset
+	return histories.CloneRuns(runs)
 }
 
 // mergeRuns joins the neighbours that are one stretch of zeros or of one change.
 func mergeRuns(runs []histories.Run) []histories.Run {
 	var merged []histories.Run
 	for _, run := range runs {
-		if last := len(merged) - 1; last >= 0 && continues(merged[last], run) {
+		if last := len(merged) - 1; last >= 0 && len(run.Raw) == 0 && merged[last].ContinuesWith(&run) {
 			merged[last].Length += run.Length
 		} else if run.Length > 0 {
 			merged = append(merged, run)
@@ -92,11 +76,11 @@ func diff(want, got []histories.Run, offset uint64) (first []Difference, bytes u
 		offset += d.Length
 		start := d.Want
 		start.Length = 0
-		if d.Want.Length == d.Got.Length && continues(start, d.Got) {
+		if d.Want.Length == d.Got.Length && len(d.Got.Raw) == 0 && start.ContinuesWith(&d.Got) {
 			continue
 		}
 		if bytes += d.Length; len(first) < maxDifferences {
-			d.Got.Raw = slices.Clone(d.Got.Raw[:min(len(d.Got.Raw), recordBytes)])
+			d.Got.Raw = slices.Clone(d.Got.Raw[:min(len(d.Got.Raw), histories.RecordSize)])
 			first = append(first, d)
 		}
 	}

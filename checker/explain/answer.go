@@ -1,4 +1,4 @@
-package checker
+package explain
 
 import (
 	"cmp"
@@ -16,34 +16,32 @@ import (
 const (
 	maxCandidates  = 4
 	maxBitmapBytes = 64
-	recordBytes    = 32
 )
 
-// explainFailure explains the operation that an object's search could not.
-func (j *judge) explainFailure(o *object) *finding {
-	op := o.Failure.Op
-	f := &finding{Violation: Violation{Obj: new(o.id), ID: new(op.ID), Position: op.End}, call: op.Call}
-	outage := o.Failure.Outage
+// Unexplained explains the operation on obj for which its search found no legal order.
+func Unexplained(rules *model.Rules, obj uint64, failure *search.Failure) Violation {
+	op, outage := failure.Op, failure.Outage
+	v := Violation{Obj: &obj, ID: new(op.ID), Position: op.End}
+	e := &v.Explanation
 	switch op.Kind {
 	case histories.Read:
-		answer := newWrongAnswer(j.env.Rules, o.id, o.Failure)
-		answer.explain(f)
-		outage = answer.Outage
+		answer := newWrongAnswer(rules, obj, failure)
+		v.Rule, outage = answer.explain(e), answer.Outage
 	case histories.Rollback:
-		f.Rule, f.changes = BadRollback, []changeID{{o.id, op.Seq}}
-		f.Explanation.Summary = fmt.Sprintf("The rollback #%d took object %d back to seq %d, which by then was "+
-			"lost, rolled back, or older than the durable version.", op.ID, o.id, op.Seq)
-	default:
-		f.Rule, f.changes, outage = OutOfOrder, []changeID{{o.id, op.Seq}}, nil
-		f.Explanation.Summary = fmt.Sprintf("The %s #%d of object %d (seq %d) was acknowledged, but a change "+
-			"submitted after it had already taken effect without it.", op.Kind, op.ID, o.id, op.Seq)
+		v.Rule, e.Changes = BadRollback, []Change{{obj, op.Seq}}
+		e.Summary = fmt.Sprintf("The rollback #%d took object %d back to seq %d, which by then was "+
+			"lost, rolled back, or older than the durable version.", op.ID, obj, op.Seq)
+	case histories.Write, histories.Put, histories.Delete, histories.Stabilize, histories.Sync: // the last two are always legal
+		v.Rule, e.Changes, outage = OutOfOrder, []Change{{obj, op.Seq}}, nil
+		e.Summary = fmt.Sprintf("The %s #%d of object %d (seq %d) was acknowledged, but a change "+
+			"submitted after it had already taken effect without it.", op.Kind, op.ID, obj, op.Seq)
 	}
-	f.Cause = string(f.Rule)
+	v.Cause = string(v.Rule)
 	if outage != nil {
-		f.Outage, f.Explanation.Diagnostics = outage.At, diagnostics(outage.Detail)
-		f.Cause += " after a " + outageNames[outage.Kind]
+		v.Outage, e.Diagnostics = outage.At, diagnostics(outage.Event)
+		v.Cause += " after a " + outageNames[outage.Kind]
 	}
-	return f
+	return v
 }
 
 // wrongAnswer is a read that returned none of the versions that it could.
@@ -79,7 +77,7 @@ func newWrongAnswer(rules *model.Rules, obj uint64, failure *search.Failure) *wr
 		return cmp.Or(
 			compareBools(x.Content.Absent == read.Found, y.Content.Absent == read.Found),
 			compareBools(x.DifferingBytes > 0, y.DifferingBytes > 0),
-			compareBools(!a.posesAs(x.version), !a.posesAs(y.version)),
+			compareBools(!a.claimsToBe(x.version), !a.claimsToBe(y.version)),
 			cmp.Compare(x.DifferingBytes, y.DifferingBytes),
 			compareBools(!x.version.HasNumber(read), !y.version.HasNumber(read)),
 			cmp.Compare(x.Seq, y.Seq))
@@ -123,8 +121,8 @@ func bitmapText(bitmap histories.Bitmap) string {
 	return hex.EncodeToString([]byte(bitmap[:min(len(bitmap), maxBitmapBytes)]))
 }
 
-func (a *wrongAnswer) explain(f *finding) {
-	e := &f.Explanation
+// explain fills in e, and returns the rule that the answer breaks.
+func (a *wrongAnswer) explain(e *Explanation) Rule {
 	e.Returned = &Content{Absent: true}
 	if a.Op.Found {
 		*e.Returned = newContent(a.Op, a.Op.Offset, a.runs)
@@ -134,17 +132,17 @@ func (a *wrongAnswer) explain(f *finding) {
 	}
 	e.MoreCandidates = len(a.candidates) - len(e.Candidates)
 	if len(a.candidates) == 0 {
-		f.Rule = StaleRead
 		e.Summary = fmt.Sprintf("No order of the operations on object %d explains the read #%d.", a.obj, a.Op.ID)
-		return
+		return StaleRead
 	}
-	f.Rule = a.rule()
-	e.Summary = a.summary(f.Rule)
-	f.changes = []changeID{{a.obj, a.oldest.Change.Seq}, {a.obj, a.candidates[0].Seq}, {a.obj, a.Op.Data.Newest()}}
+	rule := a.rule()
+	e.Summary = a.summary(rule)
+	e.Changes = []Change{{a.obj, a.oldest.Change.Seq}, {a.obj, a.candidates[0].Seq}, {a.obj, a.Op.Data.Newest()}}
 	if differences := a.candidates[0].Differences; len(differences) > 0 {
 		want, got := differences[0].Want, differences[0].Got
-		f.changes = append(f.changes, changeID{want.Obj, want.Seq}, changeID{got.Obj, got.Seq})
+		e.Changes = append(e.Changes, Change{want.Obj, want.Seq}, Change{got.Obj, got.Seq})
 	}
+	return rule
 }
 
 // rule names the promise that the answer breaks. The records say who wrote them,
@@ -190,12 +188,12 @@ func (a *wrongAnswer) impossible() bool {
 		a.OnlyPuts && len(read.Data) > 1 || newest == 0 && (read.Length == 0 || a.OnlyPuts && len(read.Data) > 0) {
 		return true
 	}
-	return slices.ContainsFunc(a.Candidates, a.posesAs)
+	return slices.ContainsFunc(a.Candidates, a.claimsToBe)
 }
 
-// posesAs reports whether the answer presents itself as the version: by its newest
+// claimsToBe reports whether the answer presents itself as the version: by its newest
 // records, or by a number and a bitmap that those records do not account for.
-func (a *wrongAnswer) posesAs(v *model.Version) bool {
+func (a *wrongAnswer) claimsToBe(v *model.Version) bool {
 	read, newest := a.Op, a.Op.Data.Newest()
 	if v.Absent() || newest >= v.Change.Seq {
 		return !v.Absent() && newest == v.Change.Seq
@@ -211,7 +209,7 @@ func (a *wrongAnswer) summary(rule Rule) string {
 		opening = fmt.Sprintf("After the %s at event %d, the read #%d of object %d",
 			outageNames[a.Outage.Kind], a.Outage.At, read.ID, a.obj)
 	}
-	switch rule {
+	switch rule { //nolint:exhaustive // the rest are stale reads, or no rules for a read
 	case WrongBitmap:
 		return fmt.Sprintf("%s returned %s with bitmap %s, but it was written with bitmap %s.",
 			opening, closest.Label, cmp.Or(bitmapText(read.Bitmap), "(none)"), closest.Content.Bitmap)

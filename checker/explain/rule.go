@@ -1,4 +1,4 @@
-package checker
+package explain
 
 // Rule names a promise that a store can break. The names are stable: archived
 // results are compared by them.

@@ -1,6 +1,31 @@
-package checker
+// Package explain says how a history broke a promise: which rule, what the store should
+// have answered, and the story that led there. It judges nothing. Package checker calls
+// it for each violation that it finds.
+package explain
 
 import "github.com/powercut/powercut/histories"
+
+// Position counts a history's events from 1. The header is not an event, so
+// event N is line N+1 of `check --dump`. The zero Position means none.
+type Position = uint64
+
+// Violation is one broken promise. Its text is safe to print on a terminal,
+// and still has to be escaped for HTML or XML.
+type Violation struct {
+	Rule Rule `json:"rule"`
+	// Obj and ID are the object and the first operation that cannot be
+	// explained. They are nil where there is none, as in an abort.
+	Obj *uint64 `json:"obj,omitempty"`
+	ID  *uint64 `json:"id,omitempty"`
+	// Position is the event that broke the rule: a completion or an abort.
+	Position Position `json:"position"`
+	// Outage is the outage that gets the blame, if one does.
+	Outage Position `json:"outage,omitempty"`
+	// Cause is one short line, the same for failures that are probably one
+	// problem: "lost-write after a power cut", "error: read answered EIO".
+	Cause       string      `json:"cause"`
+	Explanation Explanation `json:"explanation"`
+}
 
 // Explanation tells how a promise was broken. Every list in it is bounded.
 // [Violation.Text] renders it.
@@ -10,8 +35,10 @@ type Explanation struct {
 	// Key is the object's key in the store, unless that is plain from its number.
 	Key string `json:"key,omitempty"`
 	// Story is the events that matter, in order: the change, what guaranteed it,
-	// the outage and the read. It takes a second pass, so only [CheckFile] has it.
+	// the outage and the read. It takes a second pass, so only checker.CheckFile has it.
 	Story []Step `json:"story,omitempty"`
+	// Changes are those whose fate the story follows.
+	Changes []Change `json:"-"`
 	// Returned is the answer of the read that broke the rule, if a read did.
 	Returned *Content `json:"returned,omitempty"`
 	// Candidates are the answers that would have been legal, the closest first.
@@ -24,6 +51,9 @@ type Explanation struct {
 	// Replay is the shell command that runs the history again, if one is known.
 	Replay string `json:"replay,omitempty"`
 }
+
+// Change names a write, a put or a delete.
+type Change struct{ Obj, Seq uint64 }
 
 // Step is one line of a story.
 type Step struct {
