@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/powercut/powercut/checker"
+	"github.com/powercut/powercut/checker/explain"
 	"github.com/powercut/powercut/histories"
 	"github.com/powercut/powercut/histories/tooling/words"
 	"github.com/powercut/powercut/recorder/internal/job"
@@ -46,11 +47,16 @@ func (a *App) shrink(ctx context.Context, o *options) (path string, err error) {
 	}
 
 	violation := checker.CheckFile(path, checker.Options{}).Violations[0]
-	lines, err := story(path, violation.Position)
+	file, err := histories.Open(path)
 	if err != nil {
 		return "", err
 	}
-	a.printf("%s\n\n%s\n", strings.Join(lines, "\n"), violation.Text())
+	defer file.Close()
+	story, err := explain.ShortStory(file, violation.Position)
+	if err != nil {
+		return "", err
+	}
+	a.printf("%s\n\n%s\n", story, violation.Text())
 	a.printf("shrunk from %s to %s, in %d runs and %v\n", size(result.Before), size(result.After), result.Runs, time.Since(start).Round(time.Millisecond))
 	if !r.repeatable || result.Reproduced < result.Reruns {
 		a.printf("scheduling varies: it reproduces in %d of %d runs\n", result.Reproduced, result.Reruns)
