@@ -48,9 +48,9 @@ func (b bench) drain() {
 	}
 }
 
-func (b bench) read(at int64, sectors int) string {
+func (b bench) read(sectors int) string {
 	buf := bytes.Repeat([]byte{'?'}, sectors*sector)
-	b.submit(device.Read, at, buf)
+	b.submit(device.Read, 0, buf)
 	b.drain()
 	var letters []byte
 	for s := range slices.Chunk(buf, sector) {
@@ -107,7 +107,7 @@ func TestOutcomes(t *testing.T) {
 			for seed := range uint64(200) {
 				b := newBench(t, seed, tc.cfg)
 				tc.run(b)
-				got = append(got, b.read(0, 3))
+				got = append(got, b.read(3))
 			}
 			slices.Sort(got)
 			if got := strings.Join(slices.Compact(got), " "); got != tc.want {
@@ -124,7 +124,7 @@ func TestHalfOfTheCacheSurvives(t *testing.T) {
 	}
 	b.drain()
 	losses := b.PowerLoss(disk.Cut{SurvivalPercent: 50})
-	lost := strings.Count(b.read(0, 1000), ".")
+	lost := strings.Count(b.read(1000), ".")
 	if lost != len(losses) || lost < 450 || lost > 550 {
 		t.Errorf("%d of 1000 writes are gone, and %d are reported lost", lost, len(losses))
 	}

@@ -27,7 +27,7 @@ func TestLegalChoices(t *testing.T) {
 		var got []string
 		for bits := range 8 {
 			if next, _, err := p.Apply(pending.Choice{bits&4 != 0, bits&2 != 0, bits&1 != 0}, prng(0)); err == nil {
-				got = append(got, bench{next, t}.read(0, 3))
+				got = append(got, bench{next, t}.read(3))
 			}
 		}
 		if got := strings.Join(got, " "); got != tc.want {
@@ -68,7 +68,7 @@ func TestRandomChoices(t *testing.T) {
 		rng := prng(seed + 1)
 		p := b.Pending(seed%2 == 0)
 		twin, _ := busy(t, seed, prng(seed))
-		if got, want := b.read(0, busySectors)+b.read(0, busySectors), twin.read(0, busySectors)+twin.read(0, busySectors); got != want {
+		if got, want := b.read(busySectors)+b.read(busySectors), twin.read(busySectors)+twin.read(busySectors); got != want {
 			t.Fatalf("seed %d: after a listing the disk reads %s, want %s", seed, got, want)
 		}
 		// The list and its copies must not see the original go on, nor its memory reused.
@@ -100,7 +100,7 @@ func TestRandomChoices(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			if got := (bench{next, t}).read(0, busySectors); got != string(want) {
+			if got := (bench{next, t}).read(busySectors); got != string(want) {
 				t.Fatalf("seed %d: read %s, want %s", seed, got, want)
 			}
 			if len(losses) != len(lost) || slices.ContainsFunc(losses, func(l disk.Loss) bool { return !lost[l.Request] }) {
@@ -108,7 +108,7 @@ func TestRandomChoices(t *testing.T) {
 			}
 			scribble(bench{next, t}, "y")
 			next.Close()
-			if round < 3 && b.read(0, busySectors) != strings.Repeat("x", busySectors) {
+			if round < 3 && b.read(busySectors) != strings.Repeat("x", busySectors) {
 				t.Fatalf("seed %d: a copy changed the original", seed)
 			}
 			if round == 2 {
@@ -128,7 +128,7 @@ func TestPowerLossIsALegalChoice(t *testing.T) {
 		if err != nil {
 			t.Fatalf("seed %d: %v", seed, err)
 		}
-		if want := b.PowerLoss(cut); !reflect.DeepEqual(losses, want) || b.read(0, busySectors) != (bench{next, t}).read(0, busySectors) {
+		if want := b.PowerLoss(cut); !reflect.DeepEqual(losses, want) || b.read(busySectors) != (bench{next, t}).read(busySectors) {
 			t.Fatalf("seed %d: the copy lost %v, and the disk %v", seed, losses, want)
 		}
 	}

@@ -50,7 +50,7 @@ type span struct {
 	from, to int64  // offsets in the file
 	after    uint64 // the last change made before the block took space or grew the file
 
-	// The last write to the block. A whole Call would make small appends a fifth slower.
+	// The last write to the block. A whole Call would slow small appends.
 	number         uint64
 	name           string
 	offset, length int64

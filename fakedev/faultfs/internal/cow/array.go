@@ -65,14 +65,19 @@ func (a *Array[T]) Get(i int64) *T {
 
 // Edit returns item i for writing. The pointer is good until the next change.
 func (a *Array[T]) Edit(i int64) *T {
-	a.own(&a.root)
+	if !a.owns(a.root) { // checking here spares most writes a call
+		a.own(&a.root)
+	}
 	for i>>a.shift > digitMask {
 		a.root = &branch[T]{tag: a.tag, kids: []*branch[T]{a.root}}
 		a.shift += digitBits
 	}
 	b := a.root
 	for shift := a.shift; shift > 0; shift -= digitBits {
-		b = a.own(reach(&b.kids, int(i>>shift&digitMask)))
+		slot := reach(&b.kids, int(i>>shift&digitMask))
+		if b = *slot; !a.owns(b) {
+			b = a.own(slot)
+		}
 	}
 	return reach(&b.items, int(i&digitMask))
 }
@@ -120,10 +125,12 @@ func (b *branch[T]) walk(base int64, shift uint8, from int64, yield func(int64, 
 	return true
 }
 
+func (a *Array[T]) owns(b *branch[T]) bool { return b != nil && b.tag == a.tag }
+
 // own makes the branch at slot one that a may change.
 func (a *Array[T]) own(slot **branch[T]) *branch[T] {
-	if b := *slot; b != nil && b.tag == a.tag {
-		return b
+	if a.owns(*slot) {
+		return *slot
 	}
 	if a.tag == 0 {
 		a.tag = NewTag()
