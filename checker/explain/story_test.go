@@ -35,8 +35,8 @@ func TestExplanationsWordTheDevicesFacts(t *testing.T) {
 	}
 	text := checker.CheckFile(path, checker.Options{}).Violations[0].Text()
 	for _, want := range []string{
-		"event  6  fault: sync log: EIO\n",
-		`event  8  power cut: idle; lost: create \x1b; lost: log: bytes 0-206` + "\n",
+		"event 6  fault: sync log: EIO\n",
+		`event 8  power cut: idle; lost: create \x1b; lost: log: bytes 0-206` + "\n",
 		"Diagnostics:\n  idle\n  lost: create \\x1b\n  lost: log: bytes 0-206\n",
 	} {
 		if !strings.Contains(text, want) {

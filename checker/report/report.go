@@ -162,6 +162,7 @@ func (e *Entry) judge(opts Options) {
 		}
 		defer file.Close()
 		e.Result = checker.Check(file, opts.Options)
+	case Absent, Sweep: // the search gave it its verdict
 	}
 	e.Origin = e.Header.Origin()
 	e.Header.Run = nil // it can be large, and a report holds thousands of entries

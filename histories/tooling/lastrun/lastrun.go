@@ -44,7 +44,7 @@ func Begin(dir string) error {
 func supersede(dir string) error {
 	_, latestErr := os.Lstat(Latest)
 	if _, noteErr := os.Lstat(note); latestErr != nil && noteErr != nil {
-		return nil // there is nothing that check could find
+		return nil //nolint:nilerr // there is nothing that check could find
 	}
 	if err := atomicfile.Replace(note, []byte(dir)); err != nil {
 		return fmt.Errorf("cannot note that %s is out of date: %w", Latest, err)
