@@ -233,8 +233,9 @@ func (f *FS) writeBlock(n *node, part []byte, off int64) error {
 	}
 	b.store(part, int(off%BlockSize), n.blocks.Tag(), off < BlockSize)
 	if b.span == 0 {
-		n.spans = append(n.spans, span{from: off})
+		n.spans = append(n.spans, span{}) // filled in place, which is quicker than copying it in
 		b.span = int32(len(n.spans))
+		n.spans[b.span-1].from = off
 	}
 	s := &n.spans[b.span-1]
 	s.from, s.to = min(s.from, off), max(s.to, end)
