@@ -10,7 +10,8 @@ import (
 	"github.com/vmihailenco/msgpack/v5"
 )
 
-// MaxTail is the length at which a [Writer] seals a block.
+// MaxTail is the length at which a [Writer] seals a block. It, [Tail] and [Resume] are
+// there for record's worker processes, and not for users.
 const MaxTail = 16 << 10
 
 // Tail is all that a [Writer] has not yet handed on. A recorder that copies it

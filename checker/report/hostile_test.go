@@ -13,6 +13,7 @@ import (
 	"github.com/powercut/powercut/checker/report"
 	"github.com/powercut/powercut/checker/report/archive"
 	"github.com/powercut/powercut/checker/report/ci"
+	"github.com/powercut/powercut/checker/report/internal/results"
 	"github.com/powercut/powercut/checker/report/internal/sample"
 	"github.com/powercut/powercut/checker/report/pages"
 	"github.com/powercut/powercut/histories"
@@ -36,7 +37,7 @@ func wantText(t *testing.T, name, output string) {
 func TestHostileTextStaysText(t *testing.T) {
 	t.Chdir(t.TempDir())
 	r := check(t, sample.HostileFiles(t)...)
-	r.Compare(report.Baseline{{File: sample.Hostile, Verdict: checker.Violated, Violations: []report.Finding{{Rule: sample.Hostile}}}})
+	r.Compare(report.Baseline{{File: sample.Hostile, Verdict: checker.Violated, Violations: []results.Finding{{Rule: sample.Hostile}}}})
 
 	var text, lines strings.Builder
 	junit, err := ci.JUnit(r)
@@ -54,7 +55,7 @@ func TestHostileTextStaysText(t *testing.T) {
 	if n := len(ourAnnotation.FindAllString(ci.Annotations(r), -1)); n != strings.Count(ci.Annotations(r), "\n") {
 		t.Errorf("the annotations have lines that are not ours:\n%s", ci.Annotations(r))
 	}
-	var first report.Line
+	var first results.Line
 	if err := json.NewDecoder(strings.NewReader(lines.String())).Decode(&first); err != nil || first.File != r.Entries[0].File {
 		t.Errorf("--json changed the file's name to %q: %v", first.File, err)
 	}

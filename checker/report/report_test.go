@@ -12,6 +12,7 @@ import (
 	"github.com/powercut/powercut/checker"
 	"github.com/powercut/powercut/checker/explain"
 	"github.com/powercut/powercut/checker/report"
+	"github.com/powercut/powercut/checker/report/internal/results"
 	"github.com/powercut/powercut/checker/report/internal/sample"
 	"github.com/powercut/powercut/histories"
 )
@@ -212,7 +213,7 @@ func TestBaseline(t *testing.T) {
 	// Without digests the ends of the paths decide.
 	wantChanges(t, check(t, "old"), report.Baseline{
 		{File: `C:\runs\b\h.jsonl`, Verdict: checker.OK},
-		{File: `C:\runs\a\h.jsonl`, Verdict: checker.Violated, Violations: []report.Finding{{Rule: explain.StaleRead}}},
+		{File: `C:\runs\a\h.jsonl`, Verdict: checker.Violated, Violations: []results.Finding{{Rule: explain.StaleRead}}},
 	}, "other rule old/a/h.jsonl: violation (stale-read) -> violation (lost-write)")
 }
 

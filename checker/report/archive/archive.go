@@ -15,7 +15,7 @@ import (
 	"strings"
 
 	"github.com/powercut/powercut/checker"
-	"github.com/powercut/powercut/checker/report"
+	"github.com/powercut/powercut/checker/report/internal/results"
 	"github.com/powercut/powercut/histories"
 	"github.com/powercut/powercut/histories/tooling/atomicfile"
 	"github.com/powercut/powercut/histories/tooling/words"
@@ -25,13 +25,13 @@ import (
 const tagLength = 12
 
 // Keep adds the report's failures to the folder dir, which it creates. The
-// report must have been made with [report.Options.Digests]. One history that
+// report must have been made with [results.Options.Digests]. One history that
 // cannot be kept does not stop the others.
-func Keep(dir string, r *report.Report) error {
+func Keep(dir string, r *results.Report) error {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return err
 	}
-	return r.Each(r.Failures(), func(_ int, e *report.Entry) error {
+	return r.Each(r.Failures(), func(_ int, e *results.Entry) error {
 		if err := keep(dir, e, r.Options.Floors); err != nil {
 			return fmt.Errorf("%s: %w", e.File, err)
 		}
@@ -40,13 +40,13 @@ func Keep(dir string, r *report.Report) error {
 }
 
 // keep publishes the history last, so that where it is, its verdict and evidence are too.
-func keep(dir string, e *report.Entry, floors histories.Floors) error {
+func keep(dir string, e *results.Entry, floors histories.Floors) error {
 	switch {
-	case e.Kind == report.Absent || e.Kind == report.Sweep:
+	case e.Kind == results.Absent || e.Kind == results.Sweep:
 		// There is no history, but the archive should still say why the check failed.
 		stem := filepath.Join(dir, name(e.File, fmt.Sprintf("%x", sha256.Sum256([]byte(e.File+e.Reason)))))
 		return writeVerdict(stem, *e, floors)
-	case e.Kind == report.Piped:
+	case e.Kind == results.Piped:
 		return errors.New("a pipe cannot be read a second time: save the history to a file")
 	case e.Digest == "":
 		return errors.New("the file cannot be read")
@@ -76,7 +76,7 @@ func name(file, digest string) string {
 }
 
 // movedTo returns the entry as if its history had been checked at path.
-func movedTo(path string, e report.Entry) report.Entry {
+func movedTo(path string, e results.Entry) results.Entry {
 	e.File, e.Violations = path, slices.Clone(e.Violations)
 	for i := range e.Violations {
 		e.Violations[i].Explanation.Replay = histories.Printable(e.Origin.ReplayCommand(path))
@@ -86,7 +86,7 @@ func movedTo(path string, e report.Entry) report.Entry {
 
 // writeVerdict names its files after the verdict, the model and the floors, so
 // that a history gathers one pair of them for each way in which it was judged.
-func writeVerdict(stem string, e report.Entry, floors histories.Floors) error {
+func writeVerdict(stem string, e results.Entry, floors histories.Floors) error {
 	stem += fmt.Sprintf(".%s.model-%d", e.Verdict, checker.ModelVersion)
 	if floors != (histories.Floors{}) {
 		stem += "." + words.Slug(floors.String())
@@ -110,7 +110,7 @@ func writeUnlessPresent(path string, data []byte) error {
 	return nil
 }
 
-func copyHistory(final string, e *report.Entry) error {
+func copyHistory(final string, e *results.Entry) error {
 	temp, err := atomicfile.CreateTemp(final)
 	if err != nil {
 		return err

@@ -11,14 +11,14 @@ import (
 	"testing"
 
 	"github.com/powercut/powercut/checker"
-	"github.com/powercut/powercut/checker/report"
 	"github.com/powercut/powercut/checker/report/archive"
+	"github.com/powercut/powercut/checker/report/internal/results"
 	"github.com/powercut/powercut/checker/report/internal/sample"
 	"github.com/powercut/powercut/histories"
 )
 
-func keep(t *testing.T, path string, floors histories.Floors) *report.Report {
-	r, err := report.Check([]string{path}, report.Options{Digests: true, Options: checker.Options{Floors: floors}})
+func keep(t *testing.T, path string, floors histories.Floors) *results.Report {
+	r, err := results.Check([]string{path}, results.Options{Digests: true, Options: checker.Options{Floors: floors}})
 	if err == nil {
 		err = archive.Keep("kept", r)
 	}

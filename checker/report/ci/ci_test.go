@@ -7,16 +7,16 @@ import (
 	"testing"
 
 	"github.com/powercut/powercut/checker"
-	"github.com/powercut/powercut/checker/report"
 	"github.com/powercut/powercut/checker/report/ci"
+	"github.com/powercut/powercut/checker/report/internal/results"
 	"github.com/powercut/powercut/checker/report/internal/sample"
 	"github.com/powercut/powercut/histories"
 )
 
-func sweep(t *testing.T) *report.Report {
+func sweep(t *testing.T) *results.Report {
 	t.Helper()
 	dir := sample.Shard(t, t.TempDir(), histories.Manifest{Unfinished: true}, sample.Kept, sample.Lost, sample.Lost, sample.CutShort)
-	r, err := report.Check([]string{dir}, report.Options{})
+	r, err := results.Check([]string{dir}, results.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -24,7 +24,7 @@ func sweep(t *testing.T) *report.Report {
 }
 
 // outcomes returns the counts of a JUnit file, then the elements in each of its cases.
-func outcomes(t *testing.T, r *report.Report) string {
+func outcomes(t *testing.T, r *results.Report) string {
 	t.Helper()
 	var file struct {
 		Tests    int `xml:"tests,attr"`
@@ -63,7 +63,7 @@ func TestEveryProblemShows(t *testing.T) {
 
 func TestKnownFailuresDoNotShow(t *testing.T) {
 	r := sweep(t)
-	var baseline report.Baseline
+	var baseline results.Baseline
 	for _, e := range r.Entries {
 		baseline = append(baseline, e.Line(histories.Floors{}))
 	}

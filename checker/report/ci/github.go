@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/powercut/powercut/checker"
-	"github.com/powercut/powercut/checker/report"
+	"github.com/powercut/powercut/checker/report/internal/results"
 	"github.com/powercut/powercut/histories/tooling/words"
 )
 
@@ -19,7 +19,7 @@ const (
 // item is one thing that made a check fail. Its text is printable.
 type item struct{ title, text string }
 
-func items(r *report.Report) []item {
+func items(r *results.Report) []item {
 	var all []item
 	if c := r.Comparison; c != nil && len(c.Changes) > 0 {
 		var lines []string
@@ -47,7 +47,7 @@ var (
 
 // Annotations returns the workflow commands that show each problem as an error
 // on the page of a GitHub Actions run.
-func Annotations(r *report.Report) string {
+func Annotations(r *results.Report) string {
 	var b strings.Builder
 	all := items(r)
 	for _, it := range all[:min(len(all), maxAnnotations)] {
@@ -59,7 +59,7 @@ func Annotations(r *report.Report) string {
 
 // Summary returns the Markdown of a GitHub Actions job summary. Text from
 // histories stands escaped in <pre> blocks, in which Markdown has no effect.
-func Summary(r *report.Report) string {
+func Summary(r *results.Report) string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "### powercut %s\n\n%s\n\n", r.Headline(), r.Verified())
 	fmt.Fprintf(&b, "<pre>%s</pre>\n\n", html.EscapeString(list(r.Recordings())))

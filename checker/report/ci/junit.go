@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/powercut/powercut/checker"
-	"github.com/powercut/powercut/checker/report"
+	"github.com/powercut/powercut/checker/report/internal/results"
 	"github.com/powercut/powercut/histories/tooling/words"
 )
 
@@ -57,7 +57,7 @@ type junitOutcome struct {
 // JUnit returns a JUnit XML file with a test case for each entry. A violation
 // is a failure, and an inconclusive or unreadable history is an error. Against
 // a baseline each change is a failure, and a known failure is skipped.
-func JUnit(r *report.Report) ([]byte, error) {
+func JUnit(r *results.Report) ([]byte, error) {
 	suite := junitSuite{Properties: []junitProperty{
 		{"model", fmt.Sprint(checker.ModelVersion)}, {"floors", r.Options.Floors.String()},
 	}}
@@ -65,7 +65,7 @@ func JUnit(r *report.Report) ([]byte, error) {
 		suite.Properties = append(suite.Properties, junitProperty{"recording", recording})
 	}
 	suite.Name = "powercut"
-	changed := map[*report.Entry]bool{}
+	changed := map[*results.Entry]bool{}
 	if r.Comparison != nil {
 		for _, change := range r.Comparison.Changes {
 			changed[change.Now] = true
@@ -94,7 +94,7 @@ func (s *junitSuite) add(c junitCase) {
 	}
 }
 
-func entryCase(e *report.Entry) junitCase {
+func entryCase(e *results.Entry) junitCase {
 	c := junitCase{Name: words.Line(e.File), Class: strings.TrimSpace("powercut " + e.Source())}
 	switch {
 	case e.Verdict == checker.OK:
@@ -109,7 +109,7 @@ func entryCase(e *report.Entry) junitCase {
 	return c
 }
 
-func changeCase(change report.Change) junitCase {
+func changeCase(change results.Change) junitCase {
 	c := junitCase{Name: words.Line(change.File()), Class: "powercut"}
 	c.Failure = &junitOutcome{Message: change.Transition(), Type: change.Direction.String()}
 	if change.Now != nil {
@@ -118,4 +118,4 @@ func changeCase(change report.Change) junitCase {
 	return c
 }
 
-func explanation(e *report.Entry) string { return words.Clip(e.Explanation(), maxExplanationBytes) }
+func explanation(e *results.Entry) string { return words.Clip(e.Explanation(), maxExplanationBytes) }

@@ -7,14 +7,14 @@ import (
 
 	"github.com/powercut/powercut/checker"
 	"github.com/powercut/powercut/checker/explain"
-	"github.com/powercut/powercut/checker/report"
+	"github.com/powercut/powercut/checker/report/internal/results"
 	"github.com/powercut/powercut/histories"
 )
 
 // failure is the page of one entry that is not ok. Its first violation is
 // drawn, and the others are told.
 type failure struct {
-	*report.Entry
+	*results.Entry
 	Model    int
 	Floors   string // from --floor
 	First    *checker.Violation
@@ -25,7 +25,7 @@ type failure struct {
 	NoScene  string // why there is no timeline
 }
 
-func newFailure(e *report.Entry, opts checker.Options) *failure {
+func newFailure(e *results.Entry, opts checker.Options) *failure {
 	page := &failure{Entry: e, Model: checker.ModelVersion, Floors: opts.Floors.String()}
 	if len(e.Violations) == 0 {
 		return page
@@ -41,8 +41,8 @@ func newFailure(e *report.Entry, opts checker.Options) *failure {
 	return page
 }
 
-func inspect(e *report.Entry, opts checker.Options) (explain.Scene, error) {
-	if e.Kind != report.Stored {
+func inspect(e *results.Entry, opts checker.Options) (explain.Scene, error) {
+	if e.Kind != results.Stored {
 		return explain.Scene{}, errors.New("a pipe cannot be read a second time")
 	}
 	src, err := histories.Open(e.File)

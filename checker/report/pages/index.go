@@ -11,25 +11,25 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/powercut/powercut/checker"
-	"github.com/powercut/powercut/checker/report"
+	"github.com/powercut/powercut/checker/report/internal/results"
 	"github.com/powercut/powercut/histories/tooling/words"
 )
 
 var verdictColumns = [...]checker.Verdict{checker.OK, checker.Violated, checker.Inconclusive, checker.Unreadable}
 
 type index struct {
-	*report.Report
+	*results.Report
 	Totals   []total
 	Groups   []group
 	Verdicts []checker.Verdict
 	Rows     []*configRow
-	Pages    map[*report.Entry]string
+	Pages    map[*results.Entry]string
 }
 
 type total struct{ Figure, Label string }
 
 type group struct {
-	*report.Problem
+	*results.Problem
 	Summary string
 	Links   []link
 }
@@ -49,9 +49,9 @@ type cell struct {
 	Href    string // of the first failure
 }
 
-func newIndex(r *report.Report, pages map[*report.Entry]string) *index {
+func newIndex(r *results.Report, pages map[*results.Entry]string) *index {
 	page := &index{Report: r, Totals: totals(r.Totals()), Verdicts: verdictColumns[:], Rows: configRows(r, pages), Pages: pages}
-	for _, problem := range report.Group(r.Failures()) {
+	for _, problem := range results.Group(r.Failures()) {
 		g := group{Problem: problem}
 		if len(problem.Example.Violations) > 0 {
 			g.Summary = problem.Example.Violations[0].Explanation.Summary
@@ -69,17 +69,17 @@ func totals(stats checker.Stats) []total {
 		{humanize.IBytes(stats.ReadBytes), "verified byte for byte"},
 		{humanize.Comma(int64(stats.Survivals)), "promised changes read back after an outage"},
 	}
-	for _, count := range report.Counts(stats) {
+	for _, count := range results.Counts(stats) {
 		figure, label, _ := strings.Cut(words.Count(count.N, count.Noun), " ")
 		all = append(all, total{figure, label})
 	}
 	return all
 }
 
-func configRows(r *report.Report, pages map[*report.Entry]string) []*configRow {
+func configRows(r *results.Report, pages map[*results.Entry]string) []*configRow {
 	rows := map[[2]string]*configRow{}
 	for _, e := range r.Entries {
-		if e.Kind == report.Sweep {
+		if e.Kind == results.Sweep {
 			continue
 		}
 		key := [2]string{words.Clip(words.Line(e.Origin.Store), 100), words.Clip(words.Line(e.Origin.Config), 100)}

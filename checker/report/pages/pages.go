@@ -15,7 +15,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/powercut/powercut/checker/report"
+	"github.com/powercut/powercut/checker/report/internal/results"
 	"github.com/powercut/powercut/histories/tooling/atomicfile"
 	"github.com/powercut/powercut/histories/tooling/words"
 )
@@ -36,13 +36,13 @@ var templates = sync.OnceValue(func() *template.Template {
 
 // Write puts the pages of a report in the folder dir, which it creates. The
 // index comes last, so that it never links to a page that is not there.
-func Write(dir string, r *report.Report) error {
+func Write(dir string, r *results.Report) error {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return err
 	}
 	failures := r.Failures()
 	names := pageNames(failures)
-	err := r.Each(failures, func(_ int, e *report.Entry) error {
+	err := r.Each(failures, func(_ int, e *results.Entry) error {
 		return render(filepath.Join(dir, names[e]), "failure.html", newFailure(e, r.Options.Options))
 	})
 	if err != nil {
@@ -52,8 +52,8 @@ func Write(dir string, r *report.Report) error {
 }
 
 // pageNames gives each failure a file name of its own, even where case is ignored.
-func pageNames(failures []*report.Entry) map[*report.Entry]string {
-	names := make(map[*report.Entry]string, len(failures))
+func pageNames(failures []*results.Entry) map[*results.Entry]string {
+	names := make(map[*results.Entry]string, len(failures))
 	uses := map[string]int{words.Stem(IndexName): 1}
 	for _, e := range failures {
 		slug := strings.ToLower(words.Slug(e.File))

@@ -15,7 +15,7 @@ import (
 
 	"github.com/powercut/powercut/checker"
 	"github.com/powercut/powercut/checker/explain"
-	"github.com/powercut/powercut/checker/report"
+	"github.com/powercut/powercut/checker/report/internal/results"
 	"github.com/powercut/powercut/checker/report/internal/sample"
 	"github.com/powercut/powercut/histories"
 )
@@ -24,7 +24,7 @@ import (
 func draw(t *testing.T, paths ...string) string {
 	t.Helper()
 	dir := t.TempDir()
-	r, err := report.Check(paths, report.Options{})
+	r, err := results.Check(paths, results.Options{})
 	if err == nil {
 		err = Write(dir, r)
 	}

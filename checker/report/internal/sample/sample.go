@@ -52,6 +52,7 @@ func (s Story) Events() []histories.Event {
 		return append(events, histories.Event{Type: histories.Abort, Reason: histories.Died, Detail: Hostile}, histories.Event{Type: histories.End})
 	case Refused:
 		events, answer = write(1, true, histories.Refused), histories.Event{Type: histories.Complete, ID: 3, Status: histories.NotFound}
+	case Kept, CutShort:
 	}
 	if s != Stale {
 		events = append(events, outage)
