@@ -10,7 +10,7 @@ linters:
       # A switch or a map over these names every value, so that a new one cannot be forgotten.
       check: [switch, map]
       default-signifies-exhaustive: false
-      ignore-enum-types: '^(reflect|syscall|io/fs|time|go/.*|github\.com/(tidwall|hanwen|cockroachdb)/.*|.*/blockstore(/.*)?|.*/fakedev/.*)\.|histories\.(Status|Naming)$|workload\.Faults$'
+      ignore-enum-types: '^(reflect|syscall|io/fs|time|go/.*|github\.com/(tidwall|hanwen|cockroachdb)/.*|.*/blockstore(/.*)?)\.|histories\.(Status|Naming)$|workload\.Faults$'
   exclusions:
     presets: [std-error-handling]
 formatters:

@@ -45,8 +45,17 @@ func New(cfg Config, observer drive.Observer, dice workload.Dice) *Machine {
 	size := int64(w.LogSize) + 64<<20 + int64(2*w.Objects+w.SpareBlocks)*int64(w.ObjectSize)
 	return &Machine{cfg: cfg, observer: observer, buffers: bufferPool.Get().(*buffers), disk: disk.New(disk.Config{
 		Size: max(minDiskSize, size), VolatileCache: !cfg.NoCache, Lying: cfg.Lying,
-		OnFault: func(f disk.Fault) { observer.Fault(f.String()) }, Trace: cfg.Trace,
+		OnFault: func(f disk.Fault) { observer.Fault(histories.FailedCall{Call: fact(f.Request), Error: "EIO"}) }, Trace: cfg.Trace,
 	}, dice.Rand)}
+}
+
+var callKinds = map[device.Op]histories.CallKind{
+	device.Read: histories.CallDiskRead, device.Write: histories.CallDiskWrite, device.Fsync: histories.CallDiskSync,
+}
+
+// fact returns a request as a history has it.
+func fact(r disk.Request) histories.Call {
+	return histories.Call{Number: r.Number, Kind: callKinds[r.Op], Offset: uint64(r.Offset), Length: uint64(r.Length)}
 }
 
 // enter runs the store's code, and reports what went wrong in it.
@@ -159,11 +168,14 @@ func (m *Machine) Step() bool {
 func (*Machine) Sleep(time.Duration) bool { return false }
 
 // Outage drops the store.
-func (m *Machine) Outage(kind histories.OutageKind, cut workload.Cut) []drive.Loss {
-	var losses []drive.Loss
+func (m *Machine) Outage(kind histories.OutageKind, cut workload.Cut) (losses drive.Losses) {
 	if kind == histories.Power {
 		for _, l := range m.disk.PowerLoss(disk.Cut{SurvivalPercent: cut.Survival, Scatter: cut.Scatter, Spare: cut.Spare}) {
-			losses = append(losses, drive.Loss{Index: l.Index, What: l})
+			call, kind := fact(l.Request), histories.LostInFlightWrite
+			if l.Cached {
+				kind = histories.LostCachedWrite
+			}
+			losses.Add(l.Index, histories.Loss{Kind: kind, Call: call, Offset: call.Offset, Length: call.Length, Kept: l.Kept})
 		}
 	} else {
 		m.disk.Kill()

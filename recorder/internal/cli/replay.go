@@ -115,9 +115,10 @@ func firstDifference(oldPath, newPath string) (string, error) {
 		return "", err
 	}
 	defer now.Close()
+	typed := was.Header().Format > 1
 	for position := 1; ; position++ {
-		a, errA := nextEvent(was)
-		b, errB := nextEvent(now)
+		a, errA := nextEvent(was, typed)
+		b, errB := nextEvent(now, typed)
 		switch {
 		case errA != nil || errB != nil:
 			return "", fmt.Errorf("%s: %w", oldPath, errors.Join(errA, errB))
@@ -129,8 +130,9 @@ func firstDifference(oldPath, newPath string) (string, error) {
 	}
 }
 
-// nextEvent returns an event that can be compared, or nil where the file stops.
-func nextEvent(src histories.Source) (*histories.Event, error) {
+// nextEvent returns an event that can be compared, or nil where the file stops. Format 1
+// has a device's account in prose, so unless both files have it typed, it is left out.
+func nextEvent(src histories.Source, typed bool) (*histories.Event, error) {
 	var e histories.Event
 	if err := src.Next(&e); errors.Is(err, io.EOF) {
 		return nil, nil
@@ -138,6 +140,10 @@ func nextEvent(src histories.Source) (*histories.Event, error) {
 		return nil, err
 	}
 	e.Data, e.Entries = append([]histories.Run(nil), e.Data...), append([]histories.Entry(nil), e.Entries...)
+	e.Lost = append([]histories.Loss(nil), e.Lost...)
+	if !typed && (e.Type == histories.Outage || e.Type == histories.Fault) {
+		e = histories.Event{Type: e.Type, Kind: e.Kind, Time: e.Time}
+	}
 	return &e, nil
 }
 

@@ -34,9 +34,9 @@ func (*fakeMachine) Now() time.Duration       { return 0 }
 func (*fakeMachine) DeviceCalls() uint64      { return 0 }
 func (*fakeMachine) Close() error             { return nil }
 
-func (m *fakeMachine) Outage(histories.OutageKind, workload.Cut) []Loss {
+func (m *fakeMachine) Outage(histories.OutageKind, workload.Cut) Losses {
 	m.due = nil
-	return nil
+	return Losses{}
 }
 
 func (m *fakeMachine) Submit(r *Request) {
@@ -44,7 +44,7 @@ func (m *fakeMachine) Submit(r *Request) {
 		status := histories.OK
 		if m.armed {
 			m.armed = false
-			m.Fault("injected")
+			m.Fault(histories.FailedCall{})
 		}
 		if r.Op == histories.Read {
 			status = histories.NotFound

@@ -150,15 +150,10 @@ func (d *driver) act(index int, s *workload.Step) {
 	}
 }
 
-func (d *driver) capture(index int, s *workload.Step, losses []Loss) {
-	if d.Capture == nil {
-		return
+func (d *driver) capture(index int, s *workload.Step, lost []int) {
+	if d.Capture != nil {
+		d.Capture(Captured{Index: index, Step: *s, Lost: lost})
 	}
-	c := Captured{Index: index, Step: *s}
-	for _, loss := range losses {
-		c.Lost = append(c.Lost, loss.Index)
-	}
-	d.Capture(c)
 }
 
 // finish reads everything a last time. An injected error would excuse a failure

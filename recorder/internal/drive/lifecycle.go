@@ -115,39 +115,20 @@ func (d *driver) readBack() {
 	}
 }
 
-// outage ends one incarnation of the store, and begins the next.
-func (d *driver) outage(kind histories.OutageKind, cut workload.Cut) []Loss {
+// outage ends one incarnation of the store, and begins the next. It returns the
+// indexes of the losses.
+func (d *driver) outage(kind histories.OutageKind, cut workload.Cut) (lost []int) {
 	diagnostics := d.machine.Diagnostics()
 	losses := d.machine.Outage(kind, cut)
 	if d.phase == over { // the store had died just before
 		return nil
 	}
-	d.record(&histories.Event{Type: histories.Outage, Kind: kind, Detail: lines(diagnostics, d.describe(losses))})
+	d.record(&histories.Event{Type: histories.Outage, Kind: kind, Detail: lines(diagnostics), Lost: losses.Facts})
 	if kind != histories.Restart {
 		d.recovery = 0
 	}
 	d.boot()
-	return losses
-}
-
-// describe lists what a power cut took: the newest few in a long run, and as
-// good as all in a script, which is there to be read.
-func (d *driver) describe(losses []Loss) string {
-	limit := 4
-	if d.Script != nil {
-		limit = 64
-	} else if !d.VirtualTime { // its run may not come again
-		limit = 8
-	}
-	var list []string
-	unlisted := max(len(losses)-limit, 0)
-	for _, loss := range losses[unlisted:] {
-		list = append(list, "lost: "+loss.What.String())
-	}
-	if unlisted > 0 {
-		list = append(list, fmt.Sprintf("and %d more before those", unlisted))
-	}
-	return lines(list...)
+	return losses.Indexes
 }
 
 // lines joins the texts that are not empty.

@@ -4,7 +4,6 @@
 package drive
 
 import (
-	"fmt"
 	"time"
 
 	"github.com/powercut/powercut/histories"
@@ -26,7 +25,7 @@ type Machine interface {
 	// reports whether it did. Where time is virtual it reports false at once.
 	Sleep(time.Duration) bool
 	// Outage ends an incarnation of the store. Nothing more is heard from it.
-	Outage(histories.OutageKind, workload.Cut) []Loss
+	Outage(histories.OutageKind, workload.Cut) Losses
 
 	// Inject makes the next device call of that kind fail; Heal calls that off.
 	Inject(workload.Faults)
@@ -51,7 +50,7 @@ type Observer interface {
 	Opened()
 	Closed()
 	Complete(*Request, Answer)
-	Fault(detail string)
+	Fault(histories.FailedCall)
 	Abort(reason histories.AbortReason, detail string)
 	// Faltered reports that since an injected error the store has been so slow to fail
 	// that it had better be started again.
@@ -79,8 +78,13 @@ type Answer struct {
 	Bitmap  histories.Bitmap
 }
 
-// Loss is something unsynced that a power cut took.
-type Loss struct {
-	Index int // for [workload.Cut.Spare]
-	What  fmt.Stringer
+// Losses is what a power cut took.
+type Losses struct {
+	Facts   []histories.Loss
+	Indexes []int // of each, for [workload.Cut.Spare]
+}
+
+// Add appends a loss.
+func (l *Losses) Add(index int, fact histories.Loss) {
+	l.Facts, l.Indexes = append(l.Facts, fact), append(l.Indexes, index)
 }

@@ -42,9 +42,9 @@ func (d *driver) Complete(r *Request, a Answer) {
 	d.quiet = 0
 }
 
-func (d *driver) Fault(detail string) {
+func (d *driver) Fault(call histories.FailedCall) {
 	if !d.down() {
-		d.record(&histories.Event{Type: histories.Fault, Detail: detail})
+		d.record(&histories.Event{Type: histories.Fault, Failed: &call})
 	}
 }
 

@@ -47,7 +47,7 @@ type record struct {
 	calls   []noted
 	skipped int // calls left out after the first keptCalls
 	outage  histories.OutageKind
-	lost    []faultfs.Loss
+	lost    []histories.Loss
 }
 
 // bytes estimates what the record keeps alive. Of its files that is what the incarnation replaced,
@@ -125,7 +125,7 @@ func (e *Evidence) note(call faultfs.Call, fault faultfs.Fault) {
 	r.calls = append(r.calls, noted{call, fault})
 }
 
-func (e *Evidence) end(kind histories.OutageKind, lost []faultfs.Loss) {
+func (e *Evidence) end(kind histories.OutageKind, lost []histories.Loss) {
 	if e != nil {
 		r := e.records[len(e.records)-1]
 		r.outage, r.lost = kind, lost

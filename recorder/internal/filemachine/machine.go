@@ -256,7 +256,7 @@ func (m *Machine) release(i int) {
 	}
 	if fault.Err != nil {
 		m.current.faulted = true
-		m.observer.Fault(describe(call.Call, fault))
+		m.observer.Fault(failure(call.Call, fault))
 	}
 	call.release <- fault
 }
@@ -307,10 +307,9 @@ func (m *Machine) Heal() { m.arm(0) }
 // The order matters. Answers are recorded only up to the moment before the copy
 // is taken, so the copy has all that they promised. The old instance then runs
 // down on the old filesystem, where nothing that it does or says can count.
-func (m *Machine) Outage(kind histories.OutageKind, cut workload.Cut) []drive.Loss {
+func (m *Machine) Outage(kind histories.OutageKind, cut workload.Cut) (lost drive.Losses) {
 	m.hear()
 	next := m.volume
-	var lost []faultfs.Loss
 	switch {
 	case kind == histories.Power:
 		next, lost = m.volume.Cut(cut, m.dice.Uint64())
@@ -319,16 +318,13 @@ func (m *Machine) Outage(kind histories.OutageKind, cut workload.Cut) []drive.Lo
 	}
 	m.end()
 	m.volume = next
-	m.cfg.Evidence.end(kind, lost)
-
-	losses := make([]drive.Loss, len(lost))
-	for i, loss := range lost {
-		losses[i] = drive.Loss{Index: loss.Index, What: loss}
+	m.cfg.Evidence.end(kind, lost.Facts)
+	for _, loss := range lost.Facts {
 		if m.cfg.Trace != nil {
 			m.cfg.Trace("power loss: lost " + loss.String())
 		}
 	}
-	return losses
+	return lost
 }
 
 func (m *Machine) end() {
@@ -380,12 +376,15 @@ func (m *Machine) Close() error {
 	return m.cfg.Host.Close()
 }
 
+// failure returns the fact that a call has met an injected error.
+func failure(call faultfs.Call, fault faultfs.Fault) histories.FailedCall {
+	status, _ := protocol.Outcome(false, fault.Err)
+	return histories.FailedCall{Call: volume.Fact(call), Error: string(status), Stored: uint64(fault.Keep)}
+}
+
 func describe(call faultfs.Call, fault faultfs.Fault) string {
-	switch {
-	case errors.Is(fault.Err, syscall.ENOSPC):
-		return fmt.Sprintf("%v: ENOSPC after %d bytes", call, fault.Keep)
-	case fault.Err != nil:
-		return fmt.Sprintf("%v: EIO", call)
+	if fault.Err != nil {
+		return failure(call, fault).String()
 	}
 	return call.String()
 }

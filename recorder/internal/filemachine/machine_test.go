@@ -59,7 +59,7 @@ func (b *bench) Opened()                                      { b.heard = nil }
 func (b *bench) Closed()                                      { b.note("closed") }
 func (b *bench) Faltered()                                    { b.note("faltered") }
 func (b *bench) Broke(err error)                              { b.note("broke: %v", err) }
-func (b *bench) Fault(string)                                 { b.note("fault") }
+func (b *bench) Fault(c histories.FailedCall)                 { b.note("fault in %v", c.Kind) }
 func (b *bench) Stalled(how, _ string)                        { b.note("stalled %s", how) }
 func (b *bench) Abort(why histories.AbortReason, text string) { b.note("%v: %s", why, text) }
 func (b *bench) Complete(_ *drive.Request, a drive.Answer)    { b.note("%s %d", a.Status, len(a.Data)) }
@@ -121,8 +121,10 @@ func TestAPowerCutTakesWhatAKillLeaves(t *testing.T) {
 		losses int
 		read   string
 	}{{histories.Kill, 0, "ok 40"}, {histories.Power, 1, "ENOENT 0"}} {
-		if losses := b.Outage(c.kind, workload.Cut{}); len(losses) != c.losses {
+		if losses := b.Outage(c.kind, workload.Cut{}); len(losses.Facts) != c.losses {
 			t.Errorf("%v: lost %v", c.kind, losses)
+		} else if c.losses > 0 && (losses.Facts[0].Kind != histories.LostCreate || losses.Facts[0].Call.String() != "create a") {
+			t.Errorf("%v: lost %+v", c.kind, losses.Facts[0])
 		}
 		b.boot()
 		b.run(histories.Read, 1)
@@ -134,7 +136,7 @@ func TestAnInjectedErrorIsReportedBeforeItsAnswer(t *testing.T) {
 	b := newBench(t)
 	b.Inject(workload.FailSync)
 	b.run(histories.Put, 5)
-	b.want(t, "fs create a", "fs write a: 40 bytes at 0", "fs sync a: EIO", "fault", "EIO 0")
+	b.want(t, "fs create a", "fs write a: 40 bytes at 0", "fs sync a: EIO", "fault in sync", "EIO 0")
 }
 
 func TestAPanicAndASilenceAreReported(t *testing.T) {

@@ -41,7 +41,7 @@ func run(t *testing.T, spec job.Spec, listener job.Listener) []histories.Event {
 		} else if err != nil {
 			t.Fatal(err)
 		}
-		e.Data, e.Entries = slices.Clone(e.Data), slices.Clone(e.Entries)
+		e.Data, e.Entries, e.Lost, e.Failed = slices.Clone(e.Data), slices.Clone(e.Entries), slices.Clone(e.Lost), nil
 		events = append(events, e)
 	}
 }
@@ -62,9 +62,7 @@ func TestCapturedStepsRepeatTheRun(t *testing.T) {
 		var script []workload.Step
 		generated := run(t, spec, job.Listener{Capture: func(c drive.Captured) { script = append(script[:c.Index], c.Step) }})
 		spec.Script = script
-		// A script's outages list more of their losses, so details are left out.
 		if !slices.EqualFunc(generated, run(t, spec, job.Listener{}), func(a, b histories.Event) bool {
-			a.Detail, b.Detail = "", ""
 			return a.String() == b.String() && a.Time == b.Time
 		}) {
 			t.Errorf("seed %d: the script gives another history", seed)

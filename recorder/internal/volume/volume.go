@@ -8,6 +8,7 @@ import (
 	"github.com/powercut/powercut/fakedev/faultfs"
 	"github.com/powercut/powercut/fakedev/fusefs"
 	"github.com/powercut/powercut/fakedev/vfs"
+	"github.com/powercut/powercut/recorder/internal/drive"
 	"github.com/powercut/powercut/recorder/internal/workload"
 )
 
@@ -32,7 +33,7 @@ type Volume interface {
 	// Watch shows every call to a hook, which may hold it or fail it.
 	Watch(faultfs.Hook)
 	// Cut returns what a power cut leaves, and what it takes.
-	Cut(cut workload.Cut, seed uint64) (Volume, []faultfs.Loss)
+	Cut(cut workload.Cut, seed uint64) (Volume, drive.Losses)
 	// Kill returns what the next process finds if this one dies now.
 	Kill() Volume
 	// Export writes the files to a real folder.
@@ -63,9 +64,13 @@ func (v simulated) Mount(dir string) (func() error, error) {
 	return server.Unmount, err
 }
 
-func (v simulated) Cut(cut workload.Cut, seed uint64) (Volume, []faultfs.Loss) {
+func (v simulated) Cut(cut workload.Cut, seed uint64) (Volume, drive.Losses) {
 	next, lost := v.fsys.CrashReport(faultfs.CrashConfig{UnsyncedPercent: cut.Survival, Sectors: cut.Scatter, Spare: cut.Spare, Seed: seed})
-	return simulated{next}, lost
+	var losses drive.Losses
+	for _, loss := range lost {
+		losses.Add(loss.Index, lossFact(loss))
+	}
+	return simulated{next}, losses
 }
 
 func (v simulated) Size() int64 {
