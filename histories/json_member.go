@@ -32,9 +32,9 @@ func always(target any) member { return when(true, target) }
 
 func optional[T comparable](target *T) member { return when(*target != *new(T), target) }
 
-func (m member) IsZero() bool { return !m.written }
+func (m *member) IsZero() bool { return !m.written }
 
-func (m member) MarshalJSONTo(enc *jsontext.Encoder) error { return json.MarshalEncode(enc, m.target) }
+func (m *member) MarshalJSONTo(enc *jsontext.Encoder) error { return json.MarshalEncode(enc, m.target) }
 
 func (m *member) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 	if m.seen {

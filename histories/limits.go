@@ -148,7 +148,7 @@ func endsInsideRecord(index int, run *Run) error {
 // fitted returns e, or a copy of it that is cut down to the limits in ways
 // that cannot change a verdict.
 func (e *Event) fitted() (*Event, error) {
-	if e.check() == nil && utf8.ValidString(e.Detail) && utf8.ValidString(string(e.Status)) {
+	if e.check() == nil && e.isUTF8() {
 		return e, nil
 	}
 	fit := *e
@@ -171,10 +171,24 @@ func (e *Event) fitted() (*Event, error) {
 	if e.Failed != nil {
 		fit.Failed = new(*e.Failed)
 		cutNames(&fit.Failed.Name, &fit.Failed.To)
+		fit.Failed.Error = cutText(fit.Failed.Error, maxStatusBytes)
 	}
 	fit.Detail = cutText(fit.Detail, maxDetailBytes)
 	fit.Status = Status(cutText(string(e.Status), maxStatusBytes))
 	return &fit, fit.check()
+}
+
+// isUTF8 reports whether all the event's text is. A file's name need not be.
+func (e *Event) isUTF8() bool {
+	valid := func(texts ...string) bool {
+		return !slices.ContainsFunc(texts, func(text string) bool { return !utf8.ValidString(text) })
+	}
+	for i := range e.Lost {
+		if l := &e.Lost[i]; !valid(l.Name, l.To, l.Call.Name, l.Call.To) {
+			return false
+		}
+	}
+	return utf8.ValidString(e.Detail) && utf8.ValidString(string(e.Status)) && (e.Failed == nil || valid(e.Failed.Name, e.Failed.To, e.Failed.Error))
 }
 
 func cutNames(names ...*string) {

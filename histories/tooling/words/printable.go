@@ -36,7 +36,10 @@ func PrintableJSON(compact []byte) string {
 	var b strings.Builder
 	b.Grow(len(compact))
 	for _, r := range string(compact) {
-		if unicode.IsGraphic(r) {
+		if ' ' <= r && r <= '~' {
+			b.WriteByte(byte(r))
+			continue
+		} else if unicode.IsGraphic(r) {
 			b.WriteRune(r)
 			continue
 		}
