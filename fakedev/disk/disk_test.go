@@ -131,12 +131,13 @@ func TestHalfOfTheCacheSurvives(t *testing.T) {
 }
 
 func TestLatenciesReorderCompletions(t *testing.T) {
-	for op, want := range map[device.Op][2]time.Duration{device.Read: {10, 200}, device.Fsync: {100, 2000}} {
+	for _, c := range []struct {
+		op   device.Op
+		buf  []byte
+		want [2]time.Duration // the least and the most, in microseconds
+	}{{device.Read, make([]byte, sector), [2]time.Duration{10, 200}}, {device.Fsync, nil, [2]time.Duration{100, 2000}}} {
+		op, buf, want := c.op, c.buf, c.want
 		b := newBench(t, 1, disk.Config{})
-		var buf []byte
-		if op == device.Read {
-			buf = make([]byte, sector)
-		}
 		var order []int
 		for i := range 20000 {
 			b.Queue().Submit(device.Request{Device: b.Info().ID, Op: op, Buf: buf, Done: func(error) { order = append(order, i) }})

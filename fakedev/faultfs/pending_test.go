@@ -82,11 +82,19 @@ func explains(c faultfs.Call, it faultfs.Item) bool {
 		return c.Op == faultfs.OpWrite && c.Offset/block <= (it.Offset+it.Length-1)/block && it.Offset/block <= (c.Offset+c.Length-1)/block
 	case faultfs.Resized:
 		return (c.Op == faultfs.OpTruncate || c.Op == faultfs.OpCreate) && c.Length == it.Length
+	case faultfs.Created:
+		return c.Op == faultfs.OpCreate
+	case faultfs.MadeDir:
+		return c.Op == faultfs.OpMkdir
+	case faultfs.Linked:
+		return c.Op == faultfs.OpLink
+	case faultfs.Removed:
+		return c.Op == faultfs.OpRemove
+	case faultfs.Renamed, faultfs.MovedIn, faultfs.MovedOut:
+		return c.Op == faultfs.OpRename
+	case faultfs.Extended: // it is never a loss
 	}
-	return c.Op == map[faultfs.Kind]faultfs.Op{
-		faultfs.Created: faultfs.OpCreate, faultfs.MadeDir: faultfs.OpMkdir, faultfs.Linked: faultfs.OpLink, faultfs.Removed: faultfs.OpRemove,
-		faultfs.Renamed: faultfs.OpRename, faultfs.MovedIn: faultfs.OpRename, faultfs.MovedOut: faultfs.OpRename,
-	}[it.Kind]
+	return false
 }
 
 // Calls take a shorter path while nothing watches them, and must be counted all the same.
