@@ -72,6 +72,7 @@ func (n *naive) run(maxWorlds int) (at uint64, decided bool) {
 			n.complete(e)
 		case histories.Outage:
 			n.outage(e.Kind)
+		case histories.Fault, histories.Abort, histories.End:
 		}
 		if len(n.worlds) == 0 {
 			return uint64(i + 1), true
@@ -185,17 +186,21 @@ func (n *naive) complete(e *histories.Event) {
 		c.live, c.acked = false, c.Op.IsChange()
 	}
 	for w := range n.worlds {
-		o := &n.worlds[w].object
-		switch seq, named := n.entry(c.Event); {
-		case c.acked:
-			n.acknowledge(o, c.Event)
-		case c.Op == histories.Stabilize && named:
-			o.raiseDurable(o.mover(seq))
-		case c.Op == histories.Sync:
-			n.syncRecovered(o)
-			for _, seq := range c.covers {
-				n.raiseSynced(o, o.mover(seq))
-			}
+		n.moveMarks(&n.worlds[w].object, c)
+	}
+}
+
+// moveMarks takes in the successful completion of a call.
+func (n *naive) moveMarks(o *object, c *naiveCall) {
+	switch seq, named := n.entry(c.Event); {
+	case c.acked:
+		n.acknowledge(o, c.Event)
+	case c.Op == histories.Stabilize && named:
+		o.raiseDurable(o.mover(seq))
+	case c.Op == histories.Sync:
+		n.syncRecovered(o)
+		for _, seq := range c.covers {
+			n.raiseSynced(o, o.mover(seq))
 		}
 	}
 }

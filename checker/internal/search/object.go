@@ -42,6 +42,12 @@ type Limits struct {
 	Work *int
 }
 
+func (l *Limits) count(n *node) {
+	if l.Work != nil {
+		*l.Work += len(n.Chain)
+	}
+}
+
 // DefaultLimits are the limits that docs/model.md states.
 var DefaultLimits = Limits{WindowOps: 64, Nodes: 1 << 17, States: 1 << 12, Overruns: 8, Speculate: 1 << 12, Extents: 1 << 12, Unmerged: 24, Refuted: 16}
 
@@ -333,6 +339,7 @@ func (o *Object) tidy(op *model.Op) {
 	settled := o.nextRollback()
 	for i := range o.states {
 		o.env.Rules.Settle(&o.states[i].State, settled)
+		o.env.Limits.count(&o.states[i])
 	}
 	if o.crowded(0) {
 		o.resolveUses(nil)
@@ -345,9 +352,7 @@ func (o *Object) tidy(op *model.Op) {
 		for same < distinct && !o.states[same].Equal(&n.State) {
 			same++
 		}
-		if same < distinct {
-			o.states[same].refuted = o.states[same].refuted && n.refuted
-		} else {
+		if same == distinct {
 			o.states[distinct] = *n
 			distinct++
 		}

@@ -31,7 +31,7 @@ func (o *Object) survive(outage *model.Op) {
 		state, refuted := &o.states[s].State, o.states[s].refuted
 		floor := o.env.Rules.Floor(state, outage)
 		guarded = min(guarded, state.Chain[o.env.Rules.Promised(state, outage.Outage.Kind)].Highest)
-		absentAbove, aboveRefuted := false, false
+		absentAbove := false
 		for i := len(state.Chain) - 1; i >= floor; i-- {
 			v := state.Chain[i]
 			absentAbove = absentAbove && !namedAbsence(state.Chain[:i+1])
@@ -39,12 +39,10 @@ func (o *Object) survive(outage *model.Op) {
 			case selective && i > floor && !v.Deleted() && !revivable(v, outage.Call):
 				// A survivor that nothing later needs explains no more than the one below it.
 			case absentAbove && v.Absent():
-				dominated.add(node{State: state.Survive(outage, i), refuted: aboveRefuted})
+				dominated.add(state.Survive(outage, i))
 			default:
 				next = append(next, node{State: state.Survive(outage, i), refuted: refuted})
-				if selective && v.Absent() {
-					absentAbove, aboveRefuted = true, refuted
-				}
+				absentAbove = absentAbove || selective && v.Absent()
 			}
 			absentAbove = absentAbove && !usesOf(v.Change).named
 			refuted = refuted || usesOf(v.Change).lastReadCall > outage.Call
@@ -81,19 +79,15 @@ func namedAbsence(chain []*model.Version) bool {
 // do so from the higher. Only a stabilize or a rollback that names one of them, or a
 // version between them, sets them apart.
 // To keep both would double the states at each ENOENT after a power cut.
-type dominated map[*model.Version][]node
+type dominated map[*model.Version][]model.State
 
-// add takes a dominated state. Its refuted flag is that of the state which dominates it.
-func (d *dominated) add(n node) {
+func (d *dominated) add(s model.State) {
 	if *d == nil {
 		*d = dominated{}
 	}
-	(*d)[n.Current()] = append((*d)[n.Current()], n)
+	(*d)[s.Current()] = append((*d)[s.Current()], s)
 }
 
-// has reports whether n is dominated. A refuted state cannot dominate one that is not.
 func (d dominated) has(n node) bool {
-	return slices.ContainsFunc(d[n.Current()], func(same node) bool {
-		return (n.refuted || !same.refuted) && same.Equal(&n.State)
-	})
+	return slices.ContainsFunc(d[n.Current()], func(s model.State) bool { return s.Equal(&n.State) })
 }

@@ -102,7 +102,7 @@ func (w *window) worthTrying(n *visited, i int) bool {
 	case p.optional.has(i) && (dispensable(op) || changesNothing(&n.State, op) || w.hasEarlierEquivalent(n, i)):
 		return false
 	case !op.Kind.IsChange():
-		return !p.reads.has(i) || op.Call > n.rollback
+		return true
 	}
 	return !w.blocks(n, i, &p.limited) && !w.unreadGoesFirst(n, i) && !w.destroysClaim(n, i)
 }
@@ -161,7 +161,7 @@ func (w *window) unreadGoesFirst(n *visited, i int) bool {
 		unread := w.ops[j]
 		unreadSynced := unread.SyncedAt() != model.Never
 		// Of two unread puts that promise the same, the one that can wait longer goes under.
-		if unread.Seq <= op.Limit && !movesMarkAfter(unread, n.rollback) && (synced && !unreadSynced ||
+		if !movesMarkAfter(unread, n.rollback) && (synced && !unreadSynced ||
 			synced == unreadSynced && (!p.unread.has(i) || unread.End > op.End)) {
 			return true
 		}

@@ -14,7 +14,7 @@ type view struct {
 	rules     *model.Rules
 	lookahead *lookahead
 	scratch   *scratch
-	work      *int
+	limits    *Limits
 
 	start         model.Position // no read that completed before this is still to be judged
 	pending       []*model.Op
@@ -54,7 +54,7 @@ func emptied[K comparable, V any](m map[K]V) map[K]V {
 func (o *Object) newView(pending []*model.Op, start model.Position) *view {
 	horizon := min(o.env.Horizon, model.Never-1)
 	v := &view{
-		rules: o.env.Rules, lookahead: &o.lookahead, scratch: &o.env.scratch, work: o.env.Limits.Work,
+		rules: o.env.Rules, lookahead: &o.lookahead, scratch: &o.env.scratch, limits: &o.env.Limits,
 		start: start, pending: pending, lowestLimit: model.Never,
 		laterRollback: o.nextRollback(), revival: horizon, horizon: horizon,
 	}
@@ -160,9 +160,7 @@ func awaitsSync(v *model.Version) bool {
 
 // visit reports whether a reduced state is the first of its kind in this view.
 func (v *view) visit(n *node, rollback model.Position) bool {
-	if v.work != nil {
-		*v.work += len(n.Chain)
-	}
+	v.limits.count(n)
 	key := v.appendKey(v.scratch.key[:0], n, rollback)
 	v.scratch.key = key
 	if _, ok := v.scratch.seen[string(key)]; ok {
@@ -205,7 +203,7 @@ func (v *view) appendKey(key []byte, n *node, rollback model.Position) []byte {
 	for _, number := range [...]uint64{uint64(n.Synced), uint64(n.Acked), uint64(n.Recovered), settled - rollback} {
 		key = binary.AppendUvarint(key, number)
 	}
-	key = append(key, flags(n.refuted, n.observed != nil))
+	key = append(key, flags(n.observed != nil))
 	if n.observed != nil {
 		key = binary.AppendUvarint(key, n.observed.Change.Seq)
 		key = binary.AppendUvarint(key, v.contentNumber(n.observed))
