@@ -14,7 +14,7 @@ import (
 var (
 	firstSeed = flag.Uint64("first-seed", 0, "the first seed of the random tests")
 	seeds     = flag.Uint64("seeds", 4000, "how many small histories to hold against the naive search")
-	maxWorlds = flag.Int("worlds", 300, "how many worlds the naive search may hold before it passes over a history")
+	maxWorlds = flag.Int("worlds", 1000, "how many worlds the naive search may hold before it passes over a history")
 	hardOps   = flag.Int("hard-ops", 3000, "the operations in each hard workload")
 )
 
@@ -53,34 +53,46 @@ func tightLimits(r *rand.Rand) limits {
 }
 
 // Long unsynced chains of equal values, which one outage after another cuts back.
-func TestTwinsAgreeWithNaiveSearch(t *testing.T) {
-	decided := 0
+func TestDuplicatesAgreeWithNaiveSearch(t *testing.T) {
+	skipped := 0
 	for seed := range *seeds / 4 {
 		r := rand.New(rand.NewPCG(seed, 0))
-		w := keyWorkload(12+r.IntN(14), pick(r, 1, 1, 2))
+		w := keyWorkload(12+r.IntN(14), 1)
+		if r.IntN(3) == 0 { // the orders of racing changes soon become too many
+			w = keyWorkload(8+r.IntN(4), 2)
+		}
 		w.Weights = [...]int{histories.Put: 6, histories.Delete: pick(r, 1, 4), histories.Read: 3, histories.Sync: pick(r, 0, 0, 1), histories.Rollback: 0}
 		w.OddLength, w.Outage, w.Lie = 1, pick(r, 0.1, 0.3), pick(r, 0, 0, 0.05)
 		w.OddLengths = pick(r, []uint64{0}, []uint64{0, 0, 0, 1, 9})
 		h := collect(t, oracle.NewStore(seed, w))
-		want, ok := oracle.FirstUnexplained(h.header, w.Granule, h.events, *maxWorlds)
+		want, ok := oracle.FirstUnexplained(h.header, w.Granule, h.events, 3**maxWorlds)
 		if !ok {
+			skipped++
 			continue
 		}
-		decided++
 		limits := tightLimits(r)
 		if got := h.check(limits); (got.Verdict == Violated) != (want != 0) || got.Verdict == Inconclusive && got.Reason != noReads {
 			t.Fatalf("seed %d, limits %+v: the naive search stops at event %d, the checker says %s %s\n%s", seed, limits, want, got.Verdict, got.Reason, h)
 		}
 	}
-	if decided < int(*seeds)/20 {
-		t.Errorf("the naive search decided only %d histories", decided)
+	mustSkipFew(t, skipped, int(*seeds/4))
+}
+
+// maxSkippedPercent bounds the histories that are too much for the naive search.
+const maxSkippedPercent = 5
+
+func mustSkipFew(t *testing.T, skipped, total int) {
+	t.Helper()
+	t.Logf("the naive search gave up on %d of %d histories", skipped, total)
+	if skipped > 1+total*maxSkippedPercent/100 {
+		t.Errorf("that is more than %d%%: raise -worlds", maxSkippedPercent)
 	}
 }
 
-func TestOutagesMayGoBackThroughEveryTwin(t *testing.T) {
-	const twins = 4
+func TestOutagesMayGoBackThroughEveryDuplicate(t *testing.T) {
+	const duplicates = 4
 	s := newScript()
-	for range twins {
+	for range duplicates {
 		s.do(histories.Delete, 0)
 		s.do(histories.Put, 0)
 		s.events[len(s.events)-2].Length = 0
@@ -91,7 +103,7 @@ func TestOutagesMayGoBackThroughEveryTwin(t *testing.T) {
 		s.outage(histories.Power, "")
 		s.finish(s.begin(histories.Read, 0), histories.OK)
 	}
-	for range twins - 1 {
+	for range duplicates - 1 {
 		descend()
 	}
 	limits := defaultLimits
@@ -102,7 +114,7 @@ func TestOutagesMayGoBackThroughEveryTwin(t *testing.T) {
 }
 
 // Thousands of racing puts that are never synced, many of them empty, keep few states.
-func TestManyTwinsStayWithinTheBudget(t *testing.T) {
+func TestManyDuplicatesStayWithinTheBudget(t *testing.T) {
 	w := keyWorkload(6000, 4)
 	w.Weights = [...]int{histories.Put: 16, histories.Delete: 2, histories.Read: 8, histories.Rollback: 0}
 	w.OddLength, w.OddLengths, w.Outage = 0.1, []uint64{0}, 0.001
@@ -121,13 +133,13 @@ func keyWorkload(ops, inFlight int) oracle.Workload {
 }
 
 func TestAgreesWithNaiveSearch(t *testing.T) {
-	var legal, illegal, blamedElsewhere int
+	var legal, illegal, skipped, blamedElsewhere int
 	// Of two reads that contradict each other, the checker blames the later one only
 	// if it has a spare state to get that far.
 	generous := defaultLimits
 	generous.Refuted = generous.States
 	all := []uint64{
-		2025963, // a late read dooms the one state that gets past an earlier rollback
+		2025963, // a late read refutes the one state that gets past an earlier rollback
 		4053267, // only a write without a version number, on top, explains a read without one
 	}
 	for seed := range *seeds {
@@ -143,6 +155,7 @@ func TestAgreesWithNaiveSearch(t *testing.T) {
 		h := collect(t, oracle.NewStore(seed, w))
 		want, decided := oracle.FirstUnexplained(h.header, w.Granule, h.events, *maxWorlds)
 		if !decided {
+			skipped++
 			continue
 		} else if want == 0 {
 			legal++
@@ -168,6 +181,7 @@ func TestAgreesWithNaiveSearch(t *testing.T) {
 			}
 		}
 	}
+	mustSkipFew(t, skipped, len(all))
 	t.Logf("%d legal, %d illegal, of which %d are blamed on an earlier read", legal, illegal, blamedElsewhere)
 	if total := int(*seeds); total > 1000 && min(legal, illegal) < total/10 {
 		t.Errorf("%d legal and %d illegal histories: too lopsided to prove much", legal, illegal)

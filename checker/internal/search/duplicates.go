@@ -59,14 +59,14 @@ func redundantDuplicate(v *model.Version, above []*model.Version, t model.Positi
 		return false
 	}
 	duplicates := 0
-	for i, higher := range above {
+	for _, higher := range above {
 		if higher.Absent() && !usesOf(higher.Change).named {
 			continue
 		}
 		if c := higher.Change; c.Kind != histories.Put || c.ShortKey() != v.Change.ShortKey() || c.Version != 0 || c.Bitmap != "" || usesOf(c).named {
 			break
 		}
-		if duplicates++; i == 0 || duplicates > u.duplicateRevivals {
+		if duplicates++; duplicates > u.duplicateRevivals {
 			return true
 		}
 	}

@@ -1,8 +1,6 @@
 package search
 
 import (
-	"slices"
-
 	"github.com/powercut/powercut/checker/internal/model"
 	"github.com/powercut/powercut/histories"
 )
@@ -27,17 +25,10 @@ func (v *view) closeBlocked(n *node) {
 		}
 	}
 	for i := range v.indeterminate.except(&n.done) {
-		if op := v.pending[i]; op.Limit < lowest {
+		if v.pending[i].Limit < lowest {
 			n.done.add(i)
-			n.refuted = n.refuted || usesOf(op).lastReadEnd > 0
 		}
 	}
-}
-
-// mayYetMatter reports whether operation i, which need not take effect, still can
-// in one of the states.
-func (w *window) mayYetMatter(states []node, i int) bool {
-	return !dispensable(w.ops[i]) && slices.ContainsFunc(states, func(n node) bool { return !n.done.has(i) })
 }
 
 // maxEquivalents is how many optional operations with one effect are carried at most.

@@ -26,7 +26,6 @@ func (o *Object) survive(outage *model.Op) {
 		o.resolveUses(nil)
 	}
 	next, guarded := o.env.scratch.states[:0], uint64(model.Never)
-	var dominated dominated
 	for s := range o.states {
 		state, refuted := &o.states[s].State, o.states[s].refuted
 		floor := o.env.Rules.Floor(state, outage)
@@ -39,7 +38,10 @@ func (o *Object) survive(outage *model.Op) {
 			case selective && i > floor && !v.Deleted() && !revivable(v, outage.Call):
 				// A survivor that nothing later needs explains no more than the one below it.
 			case absentAbove && v.Absent():
-				dominated.add(state.Survive(outage, i))
+				// Of two absent versions the higher dominates: reads cannot tell them apart, and a
+				// later outage that could go below the lower can do so from the higher. Only a stabilize
+				// or a rollback that names one of them, or a version between them, sets them apart.
+				// To keep both would double the states at each ENOENT after a power cut.
 			default:
 				next = append(next, node{State: state.Survive(outage, i), refuted: refuted})
 				absentAbove = absentAbove || selective && v.Absent()
@@ -47,9 +49,6 @@ func (o *Object) survive(outage *model.Op) {
 			absentAbove = absentAbove && !usesOf(v.Change).named
 			refuted = refuted || usesOf(v.Change).lastReadCall > outage.Call
 		}
-	}
-	if dominated != nil {
-		next = slices.DeleteFunc(next, dominated.has)
 	}
 	o.env.scratch.states = next
 	o.states = append(o.states[:0], next...)
@@ -69,25 +68,4 @@ func namedAbsence(chain []*model.Version) bool {
 		}
 	}
 	return false
-}
-
-// dominated holds the states after an outage that need not be followed, because another
-// explains every history that they do. It is keyed by their current version.
-//
-// Of two absent versions in a chain, the higher explains all that the lower does: reads
-// cannot tell them apart, and a later outage that could go below the lower one can
-// do so from the higher. Only a stabilize or a rollback that names one of them, or a
-// version between them, sets them apart.
-// To keep both would double the states at each ENOENT after a power cut.
-type dominated map[*model.Version][]model.State
-
-func (d *dominated) add(s model.State) {
-	if *d == nil {
-		*d = dominated{}
-	}
-	(*d)[s.Current()] = append((*d)[s.Current()], s)
-}
-
-func (d dominated) has(n node) bool {
-	return slices.ContainsFunc(d[n.Current()], func(s model.State) bool { return s.Equal(&n.State) })
 }

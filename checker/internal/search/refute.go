@@ -43,8 +43,10 @@ func (w *window) refutes(from *visited, to *node, i int) bool {
 		cut := from.Chain[from.Find(op.Seq)+1:]
 		return slices.ContainsFunc(cut, func(v *model.Version) bool { return w.yetShown(to, v.Change) })
 	}
+	// A second pass may know of a rollback beyond the horizon, which would lift the block.
+	final := w.lookahead.hints == nil || len(w.lookahead.hints.named) == 0
 	return op.Kind.IsChange() &&
-		(w.blocks(from, i, &w.pruning.shown) || w.overtakes(from, op) || w.contradicted(from, to, op))
+		(final && w.blocks(from, i, &w.pruning.shown) || w.overtakes(from, op) || w.contradicted(from, to, op))
 }
 
 // yetShown reports whether a read that has not taken effect in a state shows a change.

@@ -225,7 +225,8 @@ func (o *Object) gather() (ops []*model.Op, cut model.Position, last bool) {
 func (o *Object) carryOver(w *window, reached []node, span Span) {
 	var kept []int
 	for i, op := range w.ops {
-		if !w.due.has(i) && !w.last && (op.Outcome == model.Done || w.mayYetMatter(reached, i)) {
+		unapplied := func(n node) bool { return !n.done.has(i) }
+		if !w.due.has(i) && !w.last && (op.Outcome == model.Done || slices.ContainsFunc(reached, unapplied)) {
 			kept = append(kept, i)
 		}
 	}
@@ -240,9 +241,6 @@ func (o *Object) carryOver(w *window, reached []node, span Span) {
 			if n.done.has(i) {
 				done.add(j)
 			}
-		}
-		for i := range w.pruning.shown.except(&n.done) {
-			n.refuted = n.refuted || w.last || !slices.Contains(kept, i)
 		}
 		n.done = done
 	}
