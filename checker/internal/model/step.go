@@ -52,9 +52,11 @@ func (r *Rules) Step(s *State, op *Op) bool {
 			s.cutAfter(int32(i))
 		}
 		return i >= 0
-	default:
+	case histories.Write, histories.Put, histories.Delete:
 		return r.change(s, op)
+	case histories.Sync: // it reaches an object as the CoveredBy of its changes
 	}
+	return false
 }
 
 func (r *Rules) change(s *State, op *Op) bool {
@@ -114,6 +116,7 @@ func (r *Rules) Promised(s *State, kind histories.OutageKind) int32 {
 		return s.Synced
 	case histories.Acked:
 		return s.Acked
+	case histories.Durable: // the chain begins there
 	}
 	return 0
 }

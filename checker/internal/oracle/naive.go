@@ -166,6 +166,9 @@ func (n *naive) apply(o *object, c *naiveCall) bool {
 			o.cutAfter(i)
 		}
 		return i >= 0
+	case histories.Sync, histories.Stabilize: // they only move marks, at their completions
+		return true
+	case histories.Write, histories.Put, histories.Delete:
 	}
 	if o.holdsAbove(c.limit) {
 		return false

@@ -153,8 +153,10 @@ func (r rules) floor(o *object, kind histories.OutageKind) int {
 		return marks[cmp.Or(r.Floors.Power, histories.Durable)]
 	case histories.Kill:
 		return max(o.recovered, marks[cmp.Or(r.Floors.Kill, histories.Synced)])
+	case histories.Restart:
+		return max(o.recovered, marks[cmp.Or(r.Floors.Restart, histories.Synced)])
 	}
-	return max(o.recovered, marks[cmp.Or(r.Floors.Restart, histories.Synced)])
+	panic("oracle: unknown kind of outage")
 }
 
 func (o *object) survive(i int) {
