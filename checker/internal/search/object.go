@@ -387,9 +387,7 @@ func (o *Object) keep(states []node, span Span) {
 
 // overran records that states which might have explained the history were dropped.
 func (o *Object) overran(span Span) {
-	if o.Overrun == nil {
-		o.Overrun = &span
-	}
+	o.Overrun = cmp.Or(o.Overrun, &span)
 	o.overruns++
 	o.GaveUp = o.GaveUp || o.overruns > o.env.Limits.Overruns
 }

@@ -23,8 +23,7 @@ type pruning struct {
 	// deletes, and writes that could only serve to make the object exist.
 	optional opSet
 	// claims is what the due reads say that the object held, by read.
-	claims   [][]claim
-	claiming opSet
+	claims [][]claim
 }
 
 // claim says that a read found in [from, to) the bytes of the operation author,
@@ -50,7 +49,6 @@ func newPruning(w *window) pruning {
 			if first := len(claims); w.due.has(i) {
 				claims = w.appendClaims(claims, op)
 				p.claims[i] = claims[first:]
-				p.claiming.add(i)
 			}
 		case op.Outcome == model.Indeterminate && usesOf(op).lastReadEnd > 0:
 			p.shown.add(i)
@@ -173,7 +171,7 @@ func (w *window) unreadGoesFirst(n *visited, i int) bool {
 // is due, and has not taken effect yet, returned.
 func (w *window) destroysClaim(n *visited, i int) bool {
 	from, to := w.ops[i].Range()
-	for read := range w.pruning.claiming.except(&n.done) {
+	for read := range w.pruning.reads.except(&n.done) {
 		if w.ops[read].End > n.rollback {
 			continue
 		}
