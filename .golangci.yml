@@ -8,9 +8,9 @@ linters:
   settings:
     exhaustive:
       # A switch or a map over these names every value, so that a new one cannot be forgotten.
-      check: [switch, map]
+      check: [switch, mapliteral]
       default-signifies-exhaustive: false
-      ignore-enum-types: '^(reflect|syscall|io/fs|time|go/.*|github\.com/(tidwall|hanwen|cockroachdb)/.*|.*/blockstore(/.*)?)\.|histories\.(Status|Naming)$|workload\.Faults$'
+      ignore-types: '^(reflect|syscall|io/fs|time|go/.*|github\.com/(tidwall|hanwen|cockroachdb)/.*|.*/blockstore(/.*)?)\.|histories\.(Status|Naming)$|workload\.Faults$'
   exclusions:
     presets: [std-error-handling]
 formatters:
