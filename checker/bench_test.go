@@ -146,7 +146,7 @@ func plainHistory(h history) []porcupine.Operation {
 			if op.Return = int64(at); len(e.Data) > 0 {
 				op.Output = e.Data[0].Seq
 			}
-		case histories.Outage, histories.Fault, histories.Abort, histories.End:
+		case histories.Outage, histories.Fault, histories.Abort, histories.End, histories.Unmodelled:
 		}
 	}
 	return ops

@@ -39,6 +39,8 @@ type frontEnd struct {
 	changed   bool
 	excusedAt Position // the last abort that a fault excused
 	ended     bool
+	// unmodelled is the first call that the device could not model, if its Position is not 0.
+	unmodelled explain.Step
 
 	counts      histories.Counts
 	failedSyncs uint64 // that no fault excused
@@ -75,6 +77,10 @@ func (f *frontEnd) next(e *histories.Event) error {
 		}
 	case histories.End:
 		f.ended = true
+	case histories.Unmodelled:
+		if f.unmodelled.Position == 0 {
+			f.unmodelled = explain.Unmodelled(e, f.at)
+		}
 	case histories.Fault:
 	}
 	f.counts.Add(e, answered)
@@ -163,10 +169,24 @@ func (f *frontEnd) incident(e *histories.Event) explain.Incident {
 	return incident
 }
 
+// proven returns the violations that came before any call which the device could not model.
+// A later one may be the device's fault.
+func (f *frontEnd) proven() []Violation {
+	if at := f.unmodelled.Position; at != 0 {
+		return f.violations[:f.violationsUpTo(at)]
+	}
+	return f.violations
+}
+
+// violationsUpTo counts the violations at or before a position.
+func (f *frontEnd) violationsUpTo(at Position) int {
+	n, _ := slices.BinarySearchFunc(f.violations, at+1, func(v Violation, at Position) int { return cmp.Compare(v.Position, at) })
+	return n
+}
+
 // report keeps a violation if it is among the first. Only then is it explained.
 func (f *frontEnd) report(at Position, explained func() Violation) {
-	i, _ := slices.BinarySearchFunc(f.violations, at+1, func(v Violation, at Position) int { return cmp.Compare(v.Position, at) })
-	if i < MaxViolations {
+	if i := f.violationsUpTo(at); i < MaxViolations {
 		f.violations = slices.Insert(f.violations, i, explained())
 		f.violations = f.violations[:min(len(f.violations), MaxViolations)]
 	}

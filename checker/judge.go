@@ -119,14 +119,17 @@ func (j *judge) result(err error) Result {
 	switch undecided := j.undecided(); {
 	case err != nil:
 		r.Verdict, r.Reason, r.Stats = Unreadable, histories.Printable(err.Error()), Stats{}
-	case len(j.violations) > 0:
-		r.Verdict, r.Violations = Violated, j.violations
+	case len(j.proven()) > 0:
+		r.Verdict, r.Violations = Violated, j.proven()
 		naming := j.header.Origin().Naming
 		for i, v := range r.Violations {
 			if naming != 0 && v.Obj != nil && *v.Obj < histories.MaxObjects {
 				r.Violations[i].Explanation.Key = naming.Keys(int(*v.Obj) + 1)[*v.Obj]
 			}
 		}
+	case len(j.violations) > 0:
+		r.Reason = fmt.Sprintf("the simulated device cannot model %s (event %d), so this failure at event %d may not be the store's: %s",
+			j.unmodelled.Text, j.unmodelled.Position, j.violations[0].Position, j.violations[0].Cause)
 	case undecided != "":
 		r.Reason = undecided
 	case !j.ended && j.excusedAt == j.at && j.at > 0:

@@ -135,6 +135,37 @@ func TestFaultsExcuseErrorsUntilTheNextOutage(t *testing.T) {
 	}
 }
 
+func TestAFailureAfterAnUnmodelledCallIsInconclusive(t *testing.T) {
+	check := func(story string) Result {
+		s := newScript()
+		s.read(0, 0)
+		for i, step := range strings.Fields(story) {
+			switch step {
+			case "call":
+				s.add(histories.Event{Type: histories.Unmodelled, Detail: fmt.Sprint("ioctl \x1b", i)})
+			case "error":
+				s.finish(s.begin(histories.Put, 0), "EINVAL")
+			case "stale":
+				s.do(histories.Put, 1)
+				s.read(1, 0)
+			default:
+				s.outage(histories.Power, "")
+			}
+		}
+		return s.end().check(defaultLimits)
+	}
+	mustBeOK(t, check("call power"))
+	if got := check("stale call error"); mustBreak(t, got, explain.StaleRead).Position != 6 || len(got.Violations) != 1 {
+		t.Errorf("got %+v", got.Violations)
+	}
+	for story, cause := range map[string]string{"call error": "error: put answered EINVAL", "call power call stale": "stale-read"} {
+		got := check(story)
+		if got.Verdict != Inconclusive || got.Violations != nil || !strings.Contains(got.Reason, `ioctl \x1b0 (event 3)`) || !strings.Contains(got.Reason, cause) {
+			t.Errorf("%s: %s: %s", story, got.Verdict, got.Reason)
+		}
+	}
+}
+
 func TestLikeAbortsShareACause(t *testing.T) {
 	cause := func(detail string) string {
 		s := newScript()

@@ -32,7 +32,7 @@ func (c *Counts) Add(e *Event, answered Op) {
 		c.Outages[e.Kind]++
 	case Fault:
 		c.Faults++
-	case Abort, End:
+	case Abort, End, Unmodelled:
 	}
 }
 
@@ -69,7 +69,7 @@ func (c *Counter) Observe(e *Event) {
 		delete(c.open, e.ID)
 	case Outage:
 		clear(c.open)
-	case Fault, Abort, End:
+	case Fault, Abort, End, Unmodelled:
 	}
 	c.Add(e, answered)
 }

@@ -92,7 +92,7 @@ func TestMalformedBlocks(t *testing.T) {
 		"format 3 is newer":        []byte(magic + "\x03anything"),
 		"not a powercut history":   []byte("PK\x03\x04"),
 		"bytes in a block":         slices.Concat(header, blockHead(int64(len(header)), 0, 1<<31)),
-		"unknown type or op 13":    sealed(t, []byte("\x92\x0d\x00")),
+		"unknown type or op 99":    sealed(t, []byte("\x92\x63\x00")),
 		"unknown kind 255":         sealed(t, []byte("\x93\x09\x00\xcd\x01\x01")),
 		"want an array":            sealed(t, []byte("\x01")),
 		"want an unsigned":         sealed(t, []byte("\x94\x04\x00\x01\xff")),

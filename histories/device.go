@@ -9,12 +9,13 @@ import (
 )
 
 // This file has what a device reports: the call that it failed, and what an outage
-// took from it. None of that is judged. It is there to explain a verdict.
+// took from it. The model asks only whether a failed call was a sync. The rest is
+// there to explain a verdict.
 
 // CallKind says what a [Call] asks of a device.
 type CallKind uint8
 
-// The calls of a filesystem, then those of a disk. The values are msgpack's codes.
+// The calls of a filesystem and of a disk. The values are msgpack's codes.
 // The zero CallKind is that of a call that is not known.
 const (
 	CallOpen CallKind = iota + 1
@@ -35,13 +36,21 @@ const (
 	CallDiskRead
 	CallDiskWrite
 	CallDiskSync
+	CallDatasync
+	CallSyncRange // of Length bytes at Offset; a Length of 0 reaches the end of the file
+	CallSyncAll   // sync or syncfs
+	CallSymlink   // the link Name, which points to To
+	CallMknod
+	CallExchange // of Name and To
+	CallPunch    // a hole of Length bytes at Offset
+	CallSetAttr  // the mode, the owner or an extended attribute
 )
 
 // Call is one request of a store to its device.
 type Call struct {
 	Number uint64 // its place among the run's calls, from 1; 0 if that is not known
 	Kind   CallKind
-	// Name is a file's path, and To the new one of a rename or a link.
+	// Name is a file's path, and To the second one of a call that takes two.
 	Name, To string
 	// Length is also the size that a truncation asks for.
 	Offset, Length uint64
@@ -57,7 +66,7 @@ type FailedCall struct {
 // LossKind says what sort of change a [Loss] is.
 type LossKind uint8
 
-// The losses of a filesystem, then those of a disk. The values are msgpack's codes.
+// The losses of a filesystem and of a disk. The values are msgpack's codes.
 // The zero LossKind is invalid.
 const (
 	LostBytes         LossKind = iota + 1 // Length bytes of Name, at Offset
@@ -70,6 +79,9 @@ const (
 	LostOldName                           // the removal of Name, which was renamed to To
 	LostCachedWrite                       // a disk write that had completed
 	LostInFlightWrite                     // a disk write that had not
+	LostExchange                          // the exchange of Name and To
+	LostPunch                             // a hole of Length bytes in Name, at Offset
+	LostAttr                              // a change of Name's mode, owner or extended attributes
 )
 
 // Loss is a change that an outage took from a device, whole or in part.
@@ -125,12 +137,18 @@ func (c Call) String() string {
 		return "fsync"
 	case c.Kind == CallDiskRead, c.Kind == CallDiskWrite:
 		return fmt.Sprintf("%s of %d bytes at %d", strings.TrimPrefix(c.Kind.String(), "disk-"), c.Length, c.Offset)
+	case c.Kind == CallExchange:
+		return fmt.Sprintf("%s %s <-> %s", c.Kind, c.Name, c.To)
 	case c.To != "":
 		return fmt.Sprintf("%s %s -> %s", c.Kind, c.Name, c.To)
 	case c.Kind == CallTruncate:
 		return fmt.Sprintf("%s %s to %d bytes", c.Kind, c.Name, c.Length)
 	case c.Length > 0:
 		return fmt.Sprintf("%s %s: %d bytes at %d", c.Kind, c.Name, c.Length, c.Offset)
+	case c.Offset > 0 && c.Kind == CallSyncRange:
+		return fmt.Sprintf("%s %s: from %d on", c.Kind, c.Name, c.Offset)
+	case c.Name == "":
+		return c.Kind.String()
 	}
 	return fmt.Sprintf("%s %s", c.Kind, c.Name)
 }
@@ -158,6 +176,12 @@ func (l Loss) String() string {
 		return fmt.Sprintf("%s %s", l.Kind, l.Name)
 	case LostRename:
 		return fmt.Sprintf("rename %s -> %s", l.Name, l.To)
+	case LostExchange:
+		return fmt.Sprintf("exchange %s <-> %s", l.Name, l.To)
+	case LostPunch:
+		return fmt.Sprintf("%s: hole at bytes %d-%d", l.Name, l.Offset, l.Offset+l.Length-1)
+	case LostAttr:
+		return l.Name + ": attributes"
 	case LostOldName:
 		return fmt.Sprintf("remove %s, renamed to %s", l.Name, l.To)
 	case LostCachedWrite, LostInFlightWrite:

@@ -23,6 +23,9 @@ var (
 		{Loss{Kind: LostRemove, Name: "b"}, "remove b"},
 		{Loss{Kind: LostRename, Call: Call{Kind: CallRename, Name: "a", To: "b"}, Name: "a", To: "b"}, "rename a -> b"},
 		{Loss{Kind: LostOldName, Name: "a", To: "d/a"}, "remove a, renamed to d/a"},
+		{Loss{Kind: LostExchange, Name: "a", To: "b"}, "exchange a <-> b"},
+		{Loss{Kind: LostPunch, Name: "a", Offset: 4096, Length: 4096}, "a: hole at bytes 4096-8191"},
+		{Loss{Kind: LostAttr, Call: Call{Kind: CallSetAttr, Name: "a"}, Name: "a"}, "a: attributes"},
 		{Loss{Kind: LostCachedWrite, Offset: 176128, Length: 8192}, "cached write of 8192 bytes at 176128 was dropped"},
 		{Loss{Kind: LostInFlightWrite, Length: 8192, Kept: Sectors{false, true}}, "in-flight write of 8192 bytes at 0 was torn, keeping sectors [.#]"},
 	}
@@ -32,6 +35,9 @@ var (
 		"truncate a to 0 bytes: EIO":                                      {Call: Call{Kind: CallTruncate, Name: "a"}, Error: "EIO"},
 		"link a -> b: EIO":                                                {Call: Call{Kind: CallLink, Name: "a", To: "b"}, Error: "EIO"},
 		"EIO on read of 4096 bytes at 8192":                               {Call: Call{Kind: CallDiskRead, Offset: 8192, Length: 4096}, Error: "EIO"},
+		"sync-all: EIO":                                                   {Call: Call{Kind: CallSyncAll}, Error: "EIO"},
+		"sync-range a: from 8 on: EIO":                                    {Call: Call{Kind: CallSyncRange, Name: "a", Offset: 8}, Error: "EIO"},
+		"exchange a <-> b: EIO":                                           {Call: Call{Kind: CallExchange, Name: "a", To: "b"}, Error: "EIO"},
 		"EIO on fsync":                                                    {Call: Call{Kind: CallDiskSync}, Error: "EIO"},
 	}
 )
@@ -45,7 +51,7 @@ func everyFact() []Event {
 	for _, f := range failureWords {
 		events = append(events, Event{Type: Fault, Failed: &f})
 	}
-	return events
+	return append(events, Event{Type: Unmodelled, Detail: "ioctl FICLONE"})
 }
 
 func TestFactsAreWorded(t *testing.T) {
@@ -76,7 +82,7 @@ func TestFactsRoundTrip(t *testing.T) {
 }
 
 func TestFormat1HasNoFacts(t *testing.T) {
-	for _, e := range []Event{everyFact()[0], everyFact()[3]} {
+	for _, e := range []Event{everyFact()[0], everyFact()[3], {Type: Unmodelled, Detail: "ioctl"}} {
 		if _, _, err := asMsgpack.decode(asMsgpack.encode(t, everyFieldHeader, []Event{e})); err == nil || !strings.Contains(err.Error(), "needs format 2") {
 			t.Errorf("%v: %v", e, err)
 		}
@@ -118,6 +124,7 @@ func TestUnreadableFacts(t *testing.T) {
 		`"name" appears twice`:                       lost(`[{"kind":"link","call":{"name":"a","name":"b"}}]`),
 		"bytes in a name":                            lost(`[{"kind":"link","name":"` + strings.Repeat("n", maxNameBytes+1) + `"}]`),
 		"losses: 4097 is over":                       lost("[" + strings.Repeat("{},", MaxLosses) + "{}]"),
+		`needs a "detail"`:                           `{"type":"unmodelled"}`,
 		`needs an "error"`:                           `{"type":"fault","call":{"kind":"sync"}}`,
 		`"kind" is missing (want open`:               `{"type":"fault","error":"EIO"}`,
 	} {

@@ -18,6 +18,9 @@ const (
 	Fault
 	Abort
 	End
+	// Unmodelled says that the store made a call, named in Detail, which the simulated
+	// device could not model. It excuses nothing, but a later failure proves nothing either.
+	Unmodelled
 )
 
 // OutageKind says how much of the machine went down.

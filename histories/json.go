@@ -74,7 +74,7 @@ func (o *eventObject) bind(e *Event) {
 		}
 	case Abort:
 		o.Reason = always(&e.Reason)
-	case End:
+	case End, Unmodelled:
 	}
 }
 

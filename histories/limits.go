@@ -82,6 +82,10 @@ func (e *Event) check() error {
 		}
 	case Abort:
 		return reasonNames.check(e.Reason)
+	case Unmodelled:
+		if e.Detail == "" {
+			return errors.New(`an unmodelled call needs a "detail" that names it`)
+		}
 	case End:
 	}
 	return typeNames.check(e.Type)

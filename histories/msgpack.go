@@ -28,6 +28,7 @@ import (
 //	fault    [10, time, 0, detail, call, error, stored]
 //	abort    [11, time, reason, detail]
 //	end      [12, time, 0, detail]
+//	unmodelled [13, time, 0, detail]
 //
 //	call     [kind, number, length, offset, name, to]
 //	loss     [kind, call, length, offset, name, to, kept]
@@ -40,11 +41,12 @@ const (
 	blockHeadBytes = 16
 
 	// The codes of the events that are no invocations. Those of the ops are in opSpecs.
-	completeCode = 8
-	outageCode   = 9
-	faultCode    = 10
-	abortCode    = 11
-	endCode      = 12
+	completeCode   = 8
+	outageCode     = 9
+	faultCode      = 10
+	abortCode      = 11
+	endCode        = 12
+	unmodelledCode = 13
 
 	// sizeUnit is what a size counts if it is positive; a negative one counts bytes.
 	sizeUnit = 4096

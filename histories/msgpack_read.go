@@ -136,6 +136,8 @@ func (d *msgpackDecoder) event(e *Event) error {
 		e.Reason = AbortReason(d.incident(e, Abort, fields, 2))
 	case endCode:
 		d.incident(e, End, fields, 2)
+	case unmodelledCode:
+		d.incident(e, Unmodelled, fields, 2)
 	default:
 		if e.Type, e.Op = Invoke, opOfCode[min(code, 255)]; e.Op == 0 {
 			d.fail(fmt.Errorf("unknown type or op %d", code))

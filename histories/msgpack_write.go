@@ -88,6 +88,8 @@ func (w *Writer) Write(e *Event) error {
 		w.incident(e, abortCode, uint8(e.Reason), fieldCount(true, e.Detail != ""))
 	case End:
 		w.incident(e, endCode, 0, fieldCount(false, e.Detail != ""))
+	case Unmodelled:
+		w.incident(e, unmodelledCode, 0, 2)
 	}
 	if len(w.Tail().Body) >= MaxTail {
 		return w.seal()

@@ -13,7 +13,7 @@ type names[T ~uint8] struct {
 }
 
 var (
-	typeNames   = names[Type]{"type", "type", []string{"invoke", "complete", "outage", "fault", "abort", "end"}}
+	typeNames   = names[Type]{"type", "type", []string{"invoke", "complete", "outage", "fault", "abort", "end", "unmodelled"}}
 	opNames     = names[Op]{"op", "op", opWords()}
 	kindNames   = names[OutageKind]{"kind", "kind", []string{"power", "kill", "restart"}}
 	reasonNames = names[AbortReason]{"reason", "reason", []string{"died", "no-start", "hang", "not-idle", "device-misuse", "unavailable"}}
@@ -23,9 +23,11 @@ var (
 	callNames   = names[CallKind]{"kind", "call", []string{
 		"open", "read", "readdir", "stat", "close", "create", "write", "truncate", "allocate", "sync", "syncdir",
 		"mkdir", "remove", "rename", "link", "disk-read", "disk-write", "disk-sync",
+		"datasync", "sync-range", "sync-all", "symlink", "mknod", "exchange", "punch", "setattr",
 	}}
 	lossNames = names[LossKind]{"kind", "loss", []string{
 		"bytes", "length", "create", "mkdir", "link", "remove", "rename", "old-name", "cached-write", "in-flight-write",
+		"exchange", "punch", "attr",
 	}}
 )
 

@@ -31,7 +31,7 @@ func (e Event) String() string {
 		fmt.Fprintf(&b, "outage %s", e.Kind)
 	case Abort:
 		fmt.Fprintf(&b, "abort %s", e.Reason)
-	case Fault, End:
+	case Fault, End, Unmodelled:
 		b.WriteString(e.Type.String())
 	}
 	if account := e.Account(shownItems); account != "" {

@@ -52,6 +52,10 @@ func (v *validator) admit(e *Event) error {
 		if v.format == 1 && e.Failed != nil {
 			return errors.New("a failed call needs format 2")
 		}
+	case Unmodelled:
+		if v.format == 1 {
+			return errors.New("an unmodelled call needs format 2")
+		}
 	case End:
 	}
 	return nil

@@ -86,6 +86,11 @@ func (in Incident) sinceOutage() string {
 	return fmt.Sprintf(" after the %s at event %d", outageNames[in.After.Kind], in.After.At)
 }
 
+// Unmodelled names the call of such an event, in text that is safe to print.
+func Unmodelled(e *histories.Event, at Position) Step {
+	return Step{at, headline(e.Detail, maxHeadlineRunes)}
+}
+
 // KeepAccount copies what an explanation may need of an outage, or returns nil if the event
 // says nothing. Few outages are ever blamed, so none is worded in advance.
 func KeepAccount(outage *histories.Event) *histories.Event {

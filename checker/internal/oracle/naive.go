@@ -72,7 +72,7 @@ func (n *naive) run(maxWorlds int) (at uint64, decided bool) {
 			n.complete(e)
 		case histories.Outage:
 			n.outage(e.Kind)
-		case histories.Fault, histories.Abort, histories.End:
+		case histories.Fault, histories.Abort, histories.End, histories.Unmodelled:
 		}
 		if len(n.worlds) == 0 {
 			return uint64(i + 1), true

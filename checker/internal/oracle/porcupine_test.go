@@ -111,7 +111,7 @@ func operations(n *naive, events []histories.Event) []porcupine.Operation {
 				}
 				return survivors
 			})
-		case histories.Fault, histories.Abort, histories.End:
+		case histories.Fault, histories.Abort, histories.End, histories.Unmodelled:
 		}
 	}
 	addIndeterminate(3 * len(events))

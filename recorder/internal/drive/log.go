@@ -44,7 +44,7 @@ func (l *log) record(e *histories.Event) {
 		l.open = slices.DeleteFunc(l.open, func(open *histories.Event) bool { return open.ID == e.ID })
 	case histories.Outage:
 		l.open = nil
-	case histories.Fault, histories.Abort, histories.End:
+	case histories.Fault, histories.Abort, histories.End, histories.Unmodelled:
 	}
 	l.write(e)
 }

@@ -98,7 +98,7 @@ func TestTheWorkloadKeepsItsRules(t *testing.T) {
 						wantWholeReads(t, events[:i])
 					}
 					wantWholeReadsFirst(t, events[i+1:])
-				case histories.Fault, histories.Abort, histories.End:
+				case histories.Fault, histories.Abort, histories.End, histories.Unmodelled:
 				case histories.Invoke:
 					sharing := map[uint64]int{}
 					for _, other := range open {
