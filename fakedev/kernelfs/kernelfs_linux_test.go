@@ -1,0 +1,249 @@
+package kernelfs_test
+
+import (
+	"bytes"
+	"errors"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/moby/sys/mountinfo"
+	"golang.org/x/sys/unix"
+
+	"github.com/powercut/powercut/fakedev/device"
+	"github.com/powercut/powercut/fakedev/disk"
+	"github.com/powercut/powercut/fakedev/kernelfs"
+	"github.com/powercut/powercut/fakedev/pending"
+)
+
+func check(err error) {
+	if err != nil {
+		panic(err)
+	}
+}
+
+func get[T any](value T, err error) T {
+	check(err)
+	return value
+}
+
+func empty(t testing.TB, fs kernelfs.Type) *kernelfs.Image {
+	t.Helper()
+	if err := kernelfs.Available(fs); err != nil && os.Getenv("POWERCUT_NO_SKIP") != "1" {
+		t.Skip(err)
+	}
+	return get(kernelfs.Format(fs, kernelfs.DefaultSize))
+}
+
+func onEach(t *testing.T, test func(*testing.T, *kernelfs.Image)) {
+	for _, fs := range kernelfs.Types() {
+		t.Run(string(fs), func(t *testing.T) { test(t, empty(t, fs)) })
+	}
+}
+
+func mount(t *testing.T, image *kernelfs.Image) (*kernelfs.Disk, *kernelfs.Mount) {
+	d := image.Disk(kernelfs.Config{})
+	m := get(d.Mount("", ""))
+	t.Cleanup(func() { check(m.Unmount()) })
+	return d, m
+}
+
+func write(m *kernelfs.Mount, name, data string, flags int) error {
+	f := get(os.OpenFile(filepath.Join(m.Dir(), name), os.O_CREATE|os.O_WRONLY|flags, 0o644))
+	_, err := f.WriteString(data)
+	return errors.Join(err, f.Close())
+}
+
+func files(image *kernelfs.Image) map[string]string {
+	m := get(image.Disk(kernelfs.Config{}).Mount("", ""))
+	defer func() { check(m.Unmount()) }()
+	found := map[string]string{}
+	for _, entry := range get(os.ReadDir(m.Dir())) {
+		found[entry.Name()] = string(get(os.ReadFile(filepath.Join(m.Dir(), entry.Name()))))
+	}
+	return found
+}
+
+// durable returns the image in which nothing that is pending has landed.
+func durable(d *kernelfs.Disk) *kernelfs.Image {
+	s := d.Snapshot(false)
+	image, _, err := s.Apply(make(pending.Choice, len(s.Items)))
+	return get(image, err)
+}
+
+func TestACutKeepsWhatWasSynced(t *testing.T) {
+	onEach(t, func(t *testing.T, image *kernelfs.Image) {
+		d, m := mount(t, image)
+		check(write(m, "synced", "kept", os.O_SYNC))
+		check(write(m, "unsynced", "lost", 0))
+		if got := files(durable(d)); got["synced"] != "kept" || got["unsynced"] != "" {
+			t.Errorf("after the cut: %q", got)
+		}
+		check(m.Unmount())
+		if got := files(durable(d)); got["unsynced"] != "lost" {
+			t.Errorf("after the unmount: %q", got)
+		}
+		if got := files(image); len(got) > 0 {
+			t.Errorf("the empty image has %q", got)
+		}
+	})
+}
+
+func TestALyingDiskKeepsNothing(t *testing.T) {
+	d := empty(t, kernelfs.Ext4).Disk(kernelfs.Config{Lying: true})
+	m := get(d.Mount("", ""))
+	defer m.Unmount()
+	check(write(m, "f", "synced", os.O_SYNC))
+	if got := files(durable(d)); len(got) > 0 {
+		t.Errorf("kept %q", got)
+	}
+}
+
+func TestWriteBackAndCommit(t *testing.T) {
+	onEach(t, func(t *testing.T, image *kernelfs.Image) {
+		d, m := mount(t, image)
+		data := strings.Repeat("data", device.SectorSize)
+		check(errors.Join(write(m, "written", data, 0), write(m, "left", data, 0)))
+		check(m.WriteBack("written", 0, 0))
+		if got := files(durable(d))["written"]; got != "" {
+			t.Errorf("write-back alone made %d bytes durable", len(got))
+		}
+		check(m.Commit())
+		got := files(durable(d))
+		if left, named := got["left"]; len(got) != 2 || got["written"] != data || !named || left != "" {
+			t.Errorf("after the commit: %.8q", got)
+		}
+	})
+}
+
+// holdWrite starts a synced write, and returns once the hook holds its data for good.
+func holdWrite(t *testing.T, d *kernelfs.Disk, m *kernelfs.Mount) (held disk.Request, result <-chan error) {
+	const length = 3 * device.SectorSize
+	seen, done := make(chan disk.Request), make(chan error, 1)
+	d.Watch(func(r disk.Request) bool {
+		if r.Op == device.Write && r.Length == length {
+			seen <- r
+			<-t.Context().Done()
+		}
+		return false
+	})
+	go func() { done <- write(m, "f", strings.Repeat("N", length), os.O_SYNC) }()
+	return <-seen, done
+}
+
+func TestAHeldWriteIsInFlightAndCanTear(t *testing.T) {
+	d, m := mount(t, empty(t, kernelfs.Ext4))
+	check(write(m, "f", strings.Repeat("O", 3*device.SectorSize), os.O_SYNC))
+	held, result := holdWrite(t, d, m)
+	s := d.Snapshot(true)
+	choice := make(pending.Choice, len(s.Items))
+	choice[slices.Index(s.Items, disk.Item{Request: held, Sector: held.Offset/device.SectorSize + 1})] = true
+	torn, _, err := s.Apply(choice)
+	if got := slices.Compact([]byte(files(get(torn, err))["f"])); !bytes.Equal(got, []byte("ONO")) {
+		t.Errorf("the file has runs of %q", got)
+	}
+	check(m.Unmount()) // the hook has not returned
+	check(<-result)
+}
+
+func TestAFailedRequestReachesTheProgram(t *testing.T) {
+	onEach(t, func(t *testing.T, image *kernelfs.Image) {
+		d, m := mount(t, image)
+		check(write(m, "f", "old", os.O_SYNC))
+		d.Watch(func(r disk.Request) bool { return r.Op == device.Write })
+		if err := write(m, "f", "new", os.O_SYNC); !errors.Is(err, unix.EIO) && !errors.Is(err, unix.EROFS) {
+			t.Errorf("got %v", err)
+		}
+	})
+}
+
+// Each copy must be a filesystem of its own, though they all began with one UUID.
+func TestEveryStateMountsSideBySide(t *testing.T) {
+	onEach(t, func(t *testing.T, image *kernelfs.Image) {
+		d, m := mount(t, image)
+		check(write(m, "first", "kept", os.O_SYNC))
+		var snapshots []*kernelfs.Snapshot
+		var mu sync.Mutex
+		d.Watch(func(disk.Request) bool {
+			mu.Lock()
+			defer mu.Unlock()
+			snapshots = append(snapshots, d.Snapshot(true))
+			return false
+		})
+		check(write(m, "second", "new", os.O_SYNC))
+		mu.Lock()
+		defer mu.Unlock()
+		var group sync.WaitGroup
+		for i, s := range snapshots {
+			group.Go(func() {
+				state, _, err := s.Apply(s.Draw(disk.Cut{SurvivalPercent: 50}, rand.New(rand.NewPCG(uint64(i), 0))))
+				_, other := mount(t, get(state, err))
+				check(write(other, "mine", "x", os.O_EXCL))
+				if got := get(os.ReadFile(filepath.Join(other.Dir(), "first"))); string(got) != "kept" {
+					t.Errorf("before request %d: %q", i, got)
+				}
+			})
+		}
+		if group.Wait(); len(snapshots) < 3 {
+			t.Errorf("only %d requests", len(snapshots))
+		}
+	})
+}
+
+// A discard would change the disk behind the hook's back.
+func TestZeroingIsAWrite(t *testing.T) {
+	dir := t.TempDir()
+	m := get(empty(t, kernelfs.Ext4).Disk(kernelfs.Config{}).Mount(dir, ""))
+	defer m.Unmount()
+	queue := filepath.Join("/sys/block", filepath.Base(mountsAt(dir)[0].Source), "queue")
+	for name, want := range map[string]string{"discard_max_bytes": "0", "write_zeroes_max_bytes": "0", "fua": "0", "write_cache": "write back"} {
+		if got := strings.TrimSpace(string(get(os.ReadFile(filepath.Join(queue, name))))); got != want {
+			t.Errorf("%s is %s", name, got)
+		}
+	}
+}
+
+func mountsAt(dir string) []*mountinfo.Info {
+	return get(mountinfo.GetMounts(mountinfo.PrefixFilter(dir)))
+}
+
+func TestMountOptions(t *testing.T) {
+	image, dir := empty(t, kernelfs.Ext4), t.TempDir()
+	m := get(image.Disk(kernelfs.Config{}).Mount(dir, "noatime,data=journal"))
+	if got := mountsAt(dir)[0]; !strings.Contains(got.Options, "noatime") || !strings.Contains(got.VFSOptions, "data=journal") {
+		t.Errorf("mounted with %s and %s", got.Options, got.VFSOptions)
+	}
+	check(m.Unmount())
+	if _, err := image.Disk(kernelfs.Config{}).Mount(dir, "noatime,nonsense"); err == nil || !strings.Contains(err.Error(), "nonsense") {
+		t.Errorf("got %v", err)
+	}
+	if len(mountsAt(dir)) > 0 {
+		t.Error("still mounted")
+	}
+}
+
+func TestOptionsStayOnTheSimulatedDisk(t *testing.T) {
+	for _, option := range []string{"journal_path=x", "journal_dev=0", "logdev=x", "rtdev=x", "device=x", "source=x", "errors=panic", "fatal_errors=panic"} {
+		if err := kernelfs.CheckOptions("noatime," + option); err == nil || !strings.Contains(err.Error(), option) {
+			t.Errorf("%s: %v", option, err)
+		}
+	}
+}
+
+func BenchmarkCut(b *testing.B) {
+	for _, fs := range kernelfs.Types() {
+		b.Run(string(fs), func(b *testing.B) {
+			for image := empty(b, fs); b.Loop(); {
+				d := image.Disk(kernelfs.Config{})
+				m := get(d.Mount("", ""))
+				check(write(m, "f", "data", os.O_SYNC))
+				image = durable(d)
+				check(m.Unmount())
+			}
+		})
+	}
+}

@@ -1,0 +1,91 @@
+package kernelfs
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+// btrfsStartSync and btrfsWaitSync are BTRFS_IOC_START_SYNC and BTRFS_IOC_WAIT_SYNC.
+const btrfsStartSync, btrfsWaitSync = 0x80089418, 0x40089416
+
+func (m *Mount) mount(options []string) error {
+	s, err := theServer()
+	if err != nil {
+		return err
+	}
+	loop, err := s.attach(m.disk)
+	if err != nil {
+		return err
+	}
+	defer loop.Close()
+	root, err := mountNowhere(string(m.disk.fs), append(options, "source="+loop.Name()))
+	if err != nil {
+		return err
+	}
+	if m.dir == "" {
+		m.dir = fdPath(root) + "/"
+	} else if err := unix.MoveMount(root, "", unix.AT_FDCWD, m.dir, unix.MOVE_MOUNT_F_EMPTY_PATH|unix.MOVE_MOUNT_T_SYMLINKS); err != nil {
+		unix.Close(root)
+		return fmt.Errorf("at %s: %w", m.dir, err)
+	}
+	m.root = os.NewFile(uintptr(root), m.dir)
+	return nil
+}
+
+// withRoot keeps the root's descriptor open while f runs.
+func (m *Mount) withRoot(f func(root int) error) error {
+	raw, err := m.root.SyscallConn()
+	if err != nil {
+		return err
+	}
+	closed := raw.Control(func(root uintptr) { err = f(int(root)) })
+	return errors.Join(closed, err)
+}
+
+func (m *Mount) withFile(name string, flags uint64, f func(fd int) error) error {
+	return m.withRoot(func(root int) error {
+		fd, err := openAt(root, name, flags)
+		if err != nil {
+			return &os.PathError{Op: "open", Path: name, Err: err}
+		}
+		defer unix.Close(fd)
+		return f(fd)
+	})
+}
+
+func (m *Mount) leave() error { return m.withRoot(unmount) }
+func (m *Mount) sync() error  { return m.withFile(".", unix.O_RDONLY, unix.Syncfs) }
+
+func (m *Mount) writeBack(name string, offset, length int64, wait bool) error {
+	flags := unix.SYNC_FILE_RANGE_WRITE
+	if wait {
+		flags = unix.SYNC_FILE_RANGE_WRITE_AND_WAIT
+	}
+	return m.withFile(name, unix.O_RDONLY|unix.O_NONBLOCK, func(fd int) error { return unix.SyncFileRange(fd, offset, length, flags) })
+}
+
+// commit syncs a new file that has no name. On btrfs that would commit nothing else.
+func (m *Mount) commit() error {
+	if m.disk.fs != Btrfs {
+		return m.withFile(".", unix.O_TMPFILE|unix.O_WRONLY, unix.Fsync)
+	}
+	return m.withFile(".", unix.O_RDONLY, func(fd int) error {
+		// Without an argument, both mean the current transaction.
+		return errors.Join(unix.IoctlSetInt(fd, btrfsStartSync, 0), unix.IoctlSetInt(fd, btrfsWaitSync, 0))
+	})
+}
+
+// broken returns why the disk has failed requests that no hook asked it to.
+func (d *Disk) broken() error {
+	if s, err := theServer(); err == nil && s.ended.Load() {
+		return errRelayEnded
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.simulated.Misuse()
+}
+
+func detachAny(dir string) error { return detach(dir, filePrefix) }

@@ -1,0 +1,129 @@
+package kernelfs
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/hanwen/go-fuse/v2/fuse"
+	"golang.org/x/sys/unix"
+
+	"github.com/powercut/powercut/fakedev/device"
+	"github.com/powercut/powercut/fakedev/internal/fusemount"
+)
+
+// maxRequestBytes keeps a packet to the relay from needing much contiguous memory.
+const maxRequestBytes = 64 << 10
+
+// filePrefix begins the name of every disk's file, which is how a loop device is known as ours.
+const filePrefix = "powercut-disk-"
+
+// server shows each of the process's disks as a file, in a FUSE filesystem that is in no
+// folder. It refuses statfs and fallocate, so the loop device offers no discards.
+type server struct {
+	fuse.RawFileSystem
+	root   int    // the mount
+	prefix string // of this process's files; the node's number follows
+	nodes  atomic.Uint64
+	disks  sync.Map // by node, while its file is open
+	ended  atomic.Bool
+}
+
+var errRelayEnded = errors.New("the process that relays the disk's requests was killed")
+
+var theServer = sync.OnceValues(func() (*server, error) {
+	connection, err := fusemount.OpenDevice()
+	if err != nil {
+		return nil, err
+	}
+	defer unix.Close(connection)
+	s := &server{RawFileSystem: fuse.NewDefaultRawFileSystem(), prefix: filePrefix + rand.Text() + "-"}
+	s.nodes.Store(fuse.FUSE_ROOT_ID)
+	options := append(fusemount.DirectOptions(connection), "allow_other", fmt.Sprint("max_read=", maxRequestBytes))
+	if s.root, err = mountNowhere("fuse", options); err != nil {
+		return nil, err
+	}
+	socket, err := startRelay(connection, s.prefix)
+	if err != nil {
+		return nil, fmt.Errorf("starting the process that relays the disk's requests: %w", err)
+	}
+	requests, err := fusemount.NewServer(s, socket, &fuse.MountOptions{MaxWrite: maxRequestBytes})
+	if err != nil {
+		return nil, err
+	}
+	go requests.Serve()
+	return s, nil
+})
+
+// attach makes a block device of a disk.
+func (s *server) attach(d *Disk) (*os.File, error) {
+	node := s.nodes.Add(1)
+	s.disks.Store(node, d)
+	backing, err := openAt(s.root, fmt.Sprint(s.prefix, node), unix.O_RDWR)
+	if err != nil {
+		s.disks.Delete(node)
+		return nil, fmt.Errorf("opening the disk's file: %w", err)
+	}
+	defer unix.Close(backing)
+	return attachLoop(backing)
+}
+
+func (s *server) disk(node uint64) (*Disk, bool) {
+	entry, _ := s.disks.Load(node)
+	d, ok := entry.(*Disk)
+	return d, ok
+}
+
+func (s *server) describe(node uint64, out *fuse.Attr) fuse.Status {
+	d, ok := s.disk(node)
+	if !ok {
+		return fuse.ENOENT
+	}
+	*out = fuse.Attr{Ino: node, Mode: unix.S_IFREG | 0o600, Nlink: 1, Size: uint64(d.info.Size)}
+	return fuse.OK
+}
+
+func (s *server) Lookup(_ <-chan struct{}, _ *fuse.InHeader, name string, out *fuse.EntryOut) fuse.Status {
+	out.NodeId, _ = strconv.ParseUint(strings.TrimPrefix(name, s.prefix), 10, 64) // 0 is no disk
+	out.SetAttrTimeout(time.Hour)
+	return s.describe(out.NodeId, &out.Attr)
+}
+
+func (s *server) GetAttr(_ <-chan struct{}, in *fuse.GetAttrIn, out *fuse.AttrOut) fuse.Status {
+	out.SetTimeout(time.Hour)
+	return s.describe(in.NodeId, &out.Attr)
+}
+
+func (*server) Open(_ <-chan struct{}, _ *fuse.OpenIn, out *fuse.OpenOut) fuse.Status {
+	out.OpenFlags = fuse.FOPEN_DIRECT_IO
+	return fuse.OK
+}
+
+func (s *server) Release(_ <-chan struct{}, in *fuse.ReleaseIn) { s.disks.Delete(in.NodeId) }
+
+func (s *server) Read(_ <-chan struct{}, in *fuse.ReadIn, buf []byte) (fuse.ReadResult, fuse.Status) {
+	return fuse.ReadResultData(buf[:in.Size]), s.serve(in.NodeId, device.Read, in.Offset, buf[:in.Size])
+}
+
+func (s *server) Write(_ <-chan struct{}, in *fuse.WriteIn, data []byte) (uint32, fuse.Status) {
+	return uint32(len(data)), s.serve(in.NodeId, device.Write, in.Offset, data)
+}
+
+func (s *server) Fsync(_ <-chan struct{}, in *fuse.FsyncIn) fuse.Status {
+	return s.serve(in.NodeId, device.Fsync, 0, nil)
+}
+
+func (s *server) OnUnmount() { s.ended.Store(true) }
+
+func (s *server) serve(node uint64, op device.Op, offset uint64, buf []byte) fuse.Status {
+	if d, ok := s.disk(node); !ok || d.serve(op, int64(offset), buf) != nil {
+		return fuse.EIO
+	}
+	return fuse.OK
+}
