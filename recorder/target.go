@@ -23,7 +23,12 @@ type Files struct {
 	Floors histories.Floors
 	// EmptyValues says that the store takes an empty value, and tells it from an absent key.
 	EmptyValues bool
-	Open        kv.Opener
+	// From is a folder whose files the store starts on. It is never changed.
+	From string
+	// Setup is a command for sh -c that runs once for a sweep, inside a copy of From or
+	// an empty folder. The store starts on what it leaves. It needs Linux.
+	Setup string
+	Open  kv.Opener
 }
 
 // Program is a key-value store that runs as another process, on the fault
@@ -33,6 +38,7 @@ type Program struct {
 	Commit      histories.Commit
 	Floors      histories.Floors
 	EmptyValues bool
+	From, Setup string // as in [Files]
 }
 
 // Block is an asynchronous object store on the simulated disk.

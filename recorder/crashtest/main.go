@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -59,11 +60,8 @@ func runMain(name string, targets []recorder.Target) error {
 	app := cli.App{
 		Name: name, Stores: stores, Random: sweep.DefaultRandom, Stdout: os.Stdout, Stderr: os.Stderr,
 		Launch: worker.Launch{Args: os.Args[1:]},
-		Replay: func(exec string) []string {
-			if exec == "" {
-				return []string{name, "--replay", histories.PathWord}
-			}
-			return []string{name, "--exec", exec, "--replay", histories.PathWord}
+		Replay: func(flags []string) []string {
+			return slices.Concat([]string{name}, flags, []string{"--replay", histories.PathWord})
 		},
 	}
 	_, err = app.Run(ctx, os.Args[1:])

@@ -7,6 +7,7 @@ import (
 	"os"
 	"regexp"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -59,17 +60,16 @@ func Run(t *testing.T, target recorder.Target, flags ...string) {
 		t.Fatal(err)
 	}
 	app := testApp(t, stores, call)
-	flags = append(append([]string{"-o", dir}, flags...), strings.Fields(os.Getenv(flagsVariable))...)
 	for _, variable := range []string{replayVariable, shrinkVariable} {
 		if path := os.Getenv(variable); path != "" {
 			mode := strings.ToLower(strings.TrimPrefix(variable, "POWERCUT_"))
-			flags = append([]string{"-o", dir, "--" + mode, path}, strings.Fields(os.Getenv(flagsVariable))...)
+			flags = append(startFlags(flags), "--"+mode, path)
 			app.Stdout = t.Output()
 		}
 	}
 	var text strings.Builder
 	var verdict checker.Verdict
-	written, err := app.Run(t.Context(), flags)
+	written, err := app.Run(t.Context(), slices.Concat([]string{"-o", dir}, flags, strings.Fields(os.Getenv(flagsVariable))))
 	if err == nil {
 		verdict, err = report.Run(&text, written)
 	}
@@ -85,6 +85,19 @@ func Run(t *testing.T, target recorder.Target, flags ...string) {
 		t.Fatalf("powercut: %v\n%s\nThe histories are kept in %s", verdict, &text, written)
 	}
 	t.Logf("powercut:\n%s", &text)
+}
+
+// startFlags picks out --from and --setup, which a replay does not take from a history.
+func startFlags(flags []string) (picked []string) {
+	for i, word := range flags {
+		if name, _, hasValue := strings.Cut(word, "="); name != "--from" && name != "--setup" {
+			continue
+		} else if !hasValue && i+1 < len(flags) {
+			word += "=" + flags[i+1]
+		}
+		picked = append(picked, word)
+	}
+	return picked
 }
 
 // wantedRan is set once the call that a replay is for has been reached.
@@ -128,8 +141,12 @@ func testApp(t *testing.T, stores job.Stores, call string) *cli.App {
 			Args: append([]string{"-test.run=" + pattern, fmt.Sprint("-test.short=", testing.Short())}, ownFlags...),
 			Env:  []string{callVariable + "=" + call},
 		},
-		Replay: func(string) []string {
-			return append([]string{"env", replayVariable + "=" + histories.PathWord, callVariable + "=" + call, "go", "test", "-count=1", "-v", "-run", pattern, pkg}, ownFlags...)
+		Replay: func([]string) []string { // the test gives its own flags again
+			env := []string{"env", replayVariable + "=" + histories.PathWord, callVariable + "=" + call}
+			if added := startFlags(strings.Fields(os.Getenv(flagsVariable))); added != nil {
+				env = append(env, flagsVariable+"="+strings.Join(added, " "))
+			}
+			return slices.Concat(env, []string{"go", "test", "-count=1", "-v", "-run", pattern, pkg}, ownFlags)
 		},
 	}
 	if testing.Verbose() {

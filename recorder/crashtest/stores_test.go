@@ -243,7 +243,7 @@ func targets() []recorder.Target {
 	lazy, memory := reference.Blockstore(), remembering{}
 	lazy.Name, lazy.Open = "unfilled", func(env block.Env) block.Store { return unfilled{reference.Blockstore().Open(env)} }
 	return []recorder.Target{
-		reference.Blockstore(), reference.Files(), reference.Log(), forgetful(), touchy(), deaf(), elsewhere(), lazy,
+		reference.Blockstore(), reference.Files(), reference.Log(), forgetful(), touchy(), deaf(), elsewhere(), lazy, licensed(reference.Log()),
 		recorder.Files{Name: "unsyncing", Floors: histories.Floors{Kill: histories.Acked}, Open: func(fsys vfs.FS) (kv.Store, error) {
 			store, err := reference.Log().Open(fsys)
 			return unsyncing{store}, err

@@ -17,6 +17,7 @@ import (
 	"github.com/powercut/powercut/histories/tooling/words"
 	"github.com/powercut/powercut/recorder/internal/job"
 	"github.com/powercut/powercut/recorder/internal/program"
+	"github.com/powercut/powercut/recorder/internal/start"
 	"github.com/powercut/powercut/recorder/internal/worker"
 )
 
@@ -29,8 +30,8 @@ type App struct {
 	// InTest gives each sweep a new folder inside that of -o, and keeps it from
 	// counting as the last one of the working directory.
 	InTest bool
-	// Replay gives [histories.Origin.Replay], for a store with that command or none.
-	Replay         func(exec string) []string
+	// Replay gives [histories.Origin.Replay], for a history whose replay needs those flags.
+	Replay         func(flags []string) []string
 	Stdout, Stderr io.Writer
 }
 
@@ -120,12 +121,12 @@ func (l local) Close() error { return os.RemoveAll(l.Scratch) }
 
 // probe gives up early on a store that cannot be tested at all. The specs have one
 // store, in different configurations.
-func (a *App) probe(ctx context.Context, specs []job.Spec, o *options) (err error) {
+func (a *App) probe(ctx context.Context, specs []job.Spec, files start.Files, o *options) (err error) {
 	if len(specs) == 0 {
 		return nil
 	}
 	if command := specs[0].Exec; command != "" {
-		if err := probeProgram(ctx, command, o); err != nil {
+		if err := probeProgram(ctx, command, files, o); err != nil {
 			return err
 		}
 	}
@@ -135,7 +136,7 @@ func (a *App) probe(ctx context.Context, specs []job.Spec, o *options) (err erro
 	}
 	defer func() { err = errors.Join(err, runner.Close()) }()
 	for _, spec := range specs {
-		result, err := runner.Run(ctx, job.Job{Spec: spec, Timeout: o.timeout, Probe: true}, job.Listener{})
+		result, err := runner.Run(ctx, job.Job{Spec: spec, Timeout: o.timeout, Start: files.Dir, Probe: true}, job.Listener{})
 		if err != nil || result.Counts.Abort != "" { // that may have taken a time-out, which would come again
 			return err
 		}
@@ -143,11 +144,11 @@ func (a *App) probe(ctx context.Context, specs []job.Spec, o *options) (err erro
 	return nil
 }
 
-func probeProgram(ctx context.Context, command string, o *options) error {
+func probeProgram(ctx context.Context, command string, files start.Files, o *options) error {
 	scratch, err := job.NewScratch()
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(scratch)
-	return program.Probe(ctx, command, scratch, o.timeout)
+	return program.Probe(ctx, command, files.Dir, scratch, o.timeout)
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/powercut/powercut/histories"
 	"github.com/powercut/powercut/histories/tooling/console"
+	"github.com/powercut/powercut/recorder/internal/start"
 	"github.com/powercut/powercut/recorder/internal/sweep"
 	"github.com/powercut/powercut/recorder/internal/volume"
 	"github.com/powercut/powercut/recorder/internal/workload"
@@ -61,6 +62,8 @@ type options struct {
 	target, exec string
 	commit       histories.Commit
 	floors       histories.Floors
+	start        start.Recipe
+	filesystems  volume.Filesystems
 	device       volume.Options
 	choices      workload.Choices
 
@@ -86,6 +89,10 @@ func (a *App) sweepFlags(o *options) *pflag.FlagSet {
 	f.TextVar(&o.commit, "commit", histories.CommitSync, "when an --exec store has synced a change: `immediate|sync`")
 	f.Var(&o.floors, "floor", "what the store promises to keep: KIND is power, kill or restart;\nMARK is durable, synced or acked (repeatable)")
 	f.BoolVar(&o.choices.EmptyValues, "empty-values", false, "the store takes empty values, and tells them from absent keys")
+	f.StringVar(&o.start.From, "from", "", "a file store starts on a copy of the files in `DIR`")
+	f.StringVar(&o.start.Setup, "setup", "", "a file store starts on what the shell `COMMAND` leaves;\nit runs once, inside that copy or an empty folder")
+	o.filesystems = make(volume.Filesystems, 1)
+	f.Var(&o.filesystems, "fs", "what the filesystem keeps: posix or ext4; each in a `LIST` is a configuration")
 	o.device.AddFlags(f)
 	f.StringVar(&o.replay, "replay", "", "run the history in `FILE` again, and say if it came out the same")
 	f.StringVar(&o.shrink, "shrink", "", "cut the failing history in `FILE` down to a few operations")
@@ -144,7 +151,7 @@ func (a *App) parse(args []string) (*options, error) {
 func (o *options) given(flag string) bool { return o.set.Changed(flag) }
 
 func (o *options) check() error {
-	for _, flag := range []string{"output", "target", "exec", "replay", "shrink"} {
+	for _, flag := range []string{"output", "target", "exec", "from", "setup", "replay", "shrink"} {
 		if err := console.CheckValue(flag, o.set.Lookup(flag).Value.String()); err != nil && o.given(flag) {
 			return err
 		}
@@ -178,7 +185,7 @@ func (o *options) check() error {
 
 func (o *options) checkRerun() (err error) {
 	o.set.Visit(func(f *pflag.Flag) {
-		if !slices.Contains([]string{"replay", "shrink", "output", "exec", "trace", "timeout", "duration", "jobs"}, f.Name) {
+		if !slices.Contains([]string{"replay", "shrink", "output", "exec", "from", "setup", "trace", "timeout", "duration", "jobs"}, f.Name) {
 			err = fmt.Errorf("--%s does not go with --replay or --shrink, which take the run from the history's header", f.Name)
 		}
 	})

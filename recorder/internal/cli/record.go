@@ -12,21 +12,29 @@ import (
 	"github.com/powercut/powercut/histories/tooling/words"
 	"github.com/powercut/powercut/recorder"
 	"github.com/powercut/powercut/recorder/internal/job"
+	"github.com/powercut/powercut/recorder/internal/start"
 	"github.com/powercut/powercut/recorder/internal/sweep"
 )
 
 // record runs a sweep, and returns its folder.
-func (a *App) record(ctx context.Context, o *options) (string, error) {
+func (a *App) record(ctx context.Context, o *options) (_ string, err error) {
 	store, err := a.store(o)
 	if err != nil {
 		return "", err
 	}
+	var files start.Files // made once the sweep has begun
+	defer func() { err = errors.Join(err, files.Remove()) }()
+	newRunner := a.remote
+	if o.given("seed") {
+		newRunner = a.local
+	}
 	s := &sweep.Sweep{
 		Dir: o.dir, Seeds: o.sweepSeeds(len(store.Configs)), Shard: o.shard, Spec: a.specs(store, o),
-		Jobs: o.jobs, NewRunner: a.remote, Timeout: o.timeout, Duration: o.duration, Trace: a.listener(o).Trace,
-	}
-	if o.given("seed") {
-		s.NewRunner = a.local
+		Jobs: o.jobs, Timeout: o.timeout, Duration: o.duration, Trace: a.listener(o).Trace,
+		NewRunner: func() (job.Runner, error) {
+			runner, err := newRunner()
+			return started{runner, files}, err
+		},
 	}
 	if o.trace {
 		s.Jobs = 1
@@ -46,20 +54,23 @@ func (a *App) record(ctx context.Context, o *options) (string, error) {
 
 	var bar progress
 	var aborted []uint64
-	s.Begin = func(seeds []uint64) error {
+	s.Begin = func(seeds []uint64) (err error) {
 		if !a.InTest {
 			if err := lastrun.Begin(s.Dir); err != nil {
 				return err
 			}
 		}
+		if files, err = start.Make(ctx, o.recipe(store)); err != nil {
+			return err
+		}
 		bar = a.newProgress(len(seeds), o)
 		var specs []job.Spec // the first of each configuration
 		for _, seed := range seeds[:min(len(seeds), len(store.Configs))] {
-			if spec := s.Spec(seed); len(specs) == 0 || spec.ConfigNumber != specs[0].ConfigNumber {
+			if spec := s.Spec(seed); len(specs) == 0 || spec.Config != specs[0].Config {
 				specs = append(specs, spec)
 			}
 		}
-		return a.probe(ctx, specs, o)
+		return a.probe(ctx, specs, files, o)
 	}
 	s.Done = func(spec job.Spec, counts job.Counts) {
 		bar.advance(func() { a.printf("seed %d (%s): %v\n", *spec.Seed, spec.Config, counts) })
@@ -67,7 +78,7 @@ func (a *App) record(ctx context.Context, o *options) (string, error) {
 			aborted = append(aborted, *spec.Seed)
 		}
 	}
-	start := time.Now()
+	began := time.Now()
 	written, err := s.Run(ctx)
 	bar.close()
 	if err != nil {
@@ -76,7 +87,7 @@ func (a *App) record(ctx context.Context, o *options) (string, error) {
 		}
 		return "", err
 	}
-	a.printf("recorded %s in %s in %v\n", words.Count(written, "history"), s.Dir, time.Since(start).Round(time.Millisecond))
+	a.printf("recorded %s in %s in %v\n", words.Count(written, "history"), s.Dir, time.Since(began).Round(time.Millisecond))
 	if len(aborted) > 0 {
 		a.printf("%s ended in an abort: %s\n", words.Count(len(aborted), "seed"), someOf(aborted))
 	}
@@ -93,14 +104,19 @@ func (a *App) store(o *options) (store job.Store, err error) {
 	default:
 		store, err = a.Stores.Named(cmp.Or(o.target, a.Stores[0].Name))
 	}
-	if err == nil && !store.OnVolume() && o.given("fs") {
-		err = fmt.Errorf("--fs does not apply to %s, which runs on a block device", store.Name)
-	}
 	if err != nil {
 		return store, err
 	}
+	for _, flag := range []string{"fs", "from", "setup"} {
+		if o.given(flag) && !store.OnVolume() {
+			return store, fmt.Errorf("--%s does not apply to %s, which runs on a block device", flag, store.Name)
+		}
+	}
+	if store.OnVolume() {
+		store = store.On(o.filesystems)
+	}
 	o.choices.EmptyValues, o.choices.Expendable = o.choices.EmptyValues || store.EmptyValues, store.Exec != ""
-	return store, cmp.Or(store.CheckConfig(o.config), o.choices.Validate(store.Traits))
+	return store, cmp.Or(store.CheckConfig(o.config), o.choices.Validate(store.Traits), o.recipe(store).Check(cmp.Or(o.dir, lastrun.Runs)))
 }
 
 func (o *options) sweepSeeds(configs int) sweep.Seeds {
@@ -124,7 +140,8 @@ func (a *App) specs(store job.Store, o *options) func(seed uint64) job.Spec {
 		Kill:    cmp.Or(o.floors.Kill, store.Floors.Kill),
 		Restart: cmp.Or(o.floors.Restart, store.Floors.Restart),
 	}}
-	base.Build, base.Replay = histories.Build(), a.Replay(store.Exec)
+	base.Recipe = o.recipe(store)
+	base.Build, base.Replay = histories.Build(), a.Replay(trustFlags(store.Exec, base.Recipe))
 	base.Options, base.Swarm = o.device, o.choices.Swarm
 	return func(seed uint64) job.Spec {
 		spec, config := base, int(seed%uint64(len(store.Configs)))

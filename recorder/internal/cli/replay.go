@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,12 +11,11 @@ import (
 	"reflect"
 	"slices"
 
-	"al.essio.dev/pkg/shellescape"
-
 	"github.com/powercut/powercut/checker"
 	"github.com/powercut/powercut/histories"
 	"github.com/powercut/powercut/histories/tooling/lastrun"
 	"github.com/powercut/powercut/recorder/internal/job"
+	"github.com/powercut/powercut/recorder/internal/start"
 	"github.com/powercut/powercut/recorder/internal/sweep"
 )
 
@@ -24,30 +24,59 @@ type rerun struct {
 	spec       job.Spec
 	repeatable bool
 	dir        string
-	runner     job.Runner
+	runner     started
 }
 
-// prepare reads the run from a history's header. It never runs a command on the
-// file's word alone: histories are passed around, and are only data.
-func (a *App) prepare(ctx context.Context, path string, o *options) (r rerun, err error) {
-	if r.spec, err = job.ReadSpec(path); err != nil {
-		return r, fmt.Errorf("%s: %w", path, err)
+func (r rerun) close() error { return errors.Join(r.runner.Close(), r.runner.files.Remove()) }
+
+// trustedSpec reads the run from a history's header. It never runs a command or reads a
+// folder on the file's word alone: histories are passed around, and are only data.
+func (a *App) trustedSpec(path string, o *options) (spec job.Spec, store job.Store, err error) {
+	if spec, err = job.ReadSpec(path); err != nil {
+		return spec, store, fmt.Errorf("%s: %w", path, err)
 	}
-	spec := &r.spec
-	switch {
-	case o.exec != "" && spec.Exec == "":
-		return r, fmt.Errorf("%s was not recorded with --exec", path)
-	case o.exec != "":
+	if o.exec != "" {
+		if spec.Exec == "" {
+			return spec, store, fmt.Errorf("%s was not recorded with --exec", path)
+		}
 		spec.Store, spec.Exec = o.exec, o.exec
-	case spec.Exec != "" && !slices.ContainsFunc(a.Stores, func(s job.Store) bool { return s.Exec == spec.Exec }):
-		return r, fmt.Errorf("%s was recorded from a program, and a command is never run on a file's word alone. If you trust it, add\n  --exec %s", path, shellescape.Quote(spec.Exec))
 	}
-	store, err := a.Stores.For(*spec)
+	var missingExec string
+	if own := slices.IndexFunc(a.Stores, func(s job.Store) bool { return s.Exec == spec.Exec && (s.Exec != "" || s.Name == spec.Store) }); own >= 0 {
+		store = a.Stores[own]
+	} else if o.exec == "" {
+		missingExec = spec.Exec
+	}
+	var missing start.Recipe
+	if spec.Recipe, missing, err = o.trustedRecipe(spec.Recipe, store); err != nil {
+		return spec, store, fmt.Errorf("%s: %w", path, err)
+	}
+	if flags := trustFlags(missingExec, missing); len(flags) > 0 {
+		return spec, store, untrusted(path, flags)
+	}
+	if store, err = a.Stores.For(spec); err != nil {
+		return spec, store, fmt.Errorf("%s: %w", path, err)
+	}
+	return spec, store, spec.Check(cmp.Or(o.dir, lastrun.Runs))
+}
+
+// prepare sets up all that it takes to run a history again.
+func (a *App) prepare(ctx context.Context, path string, o *options) (r rerun, err error) {
+	spec, store, err := a.trustedSpec(path, o)
 	if err != nil {
-		return r, fmt.Errorf("%s: %w", path, err)
+		return r, err
 	}
-	spec.Build, spec.Replay, r.repeatable = histories.Build(), a.Replay(spec.Exec), store.Repeatable()
-	if err := a.probe(ctx, []job.Spec{*spec}, o); err != nil {
+	spec.Build, spec.Replay = histories.Build(), a.Replay(trustFlags(spec.Exec, spec.Recipe))
+	r.spec, r.repeatable = spec, store.Repeatable()
+	if r.runner.files, err = start.Make(ctx, spec.Recipe); err != nil {
+		return r, err
+	}
+	defer func() {
+		if err != nil {
+			err = errors.Join(err, r.runner.files.Remove())
+		}
+	}()
+	if err := a.probe(ctx, []job.Spec{spec}, r.runner.files, o); err != nil {
 		return r, err
 	}
 	if r.dir = o.dir; r.dir == "" {
@@ -56,7 +85,7 @@ func (a *App) prepare(ctx context.Context, path string, o *options) (r rerun, er
 		err = os.MkdirAll(r.dir, 0o777)
 	}
 	if err == nil {
-		r.runner, err = a.remote()
+		r.runner.Runner, err = a.remote()
 	}
 	return r, err
 }
@@ -67,7 +96,7 @@ func (a *App) replay(ctx context.Context, o *options) (path string, err error) {
 	if err != nil {
 		return "", err
 	}
-	defer func() { err = errors.Join(err, r.runner.Close()) }()
+	defer func() { err = errors.Join(err, r.close()) }()
 	draft := sweep.NewDraft(filepath.Join(r.dir, sweep.FileName(*r.spec.Seed)))
 	defer draft.Discard()
 	result, err := r.runner.Run(ctx, draft.Job(r.spec, o.timeout), a.listener(o))

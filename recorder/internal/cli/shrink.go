@@ -29,7 +29,7 @@ func (a *App) shrink(ctx context.Context, o *options) (path string, err error) {
 	if err != nil {
 		return "", err
 	}
-	defer func() { err = errors.Join(err, r.runner.Close()) }()
+	defer func() { err = errors.Join(err, r.close()) }()
 
 	start, bar := time.Now(), a.newProgress(-1, o)
 	result, err := shrink.Run(ctx, shrink.Config{

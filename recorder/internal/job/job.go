@@ -30,6 +30,8 @@ type Job struct {
 	// Evidence, if set, is the folder for a file store's evidence. It is made only
 	// if the history breaks a rule.
 	Evidence string
+	// Start, if set, is the folder that the spec's recipe has made. It must never change.
+	Start string
 	// Probe asks for no history, but for an error if the store ignores its device.
 	Probe bool
 }
@@ -85,18 +87,24 @@ type Local struct {
 	Stores  Stores
 	Judge   Judge
 	Scratch string // a folder of its own
+	Starts  Starts
 	// Mirror, if set, is shown what the history's file lacks after each event.
 	Mirror func(histories.Tail)
 }
 
 // NewScratch makes a temporary folder. Its path is absolute, because a program under
-// test gets it and may change its working directory.
+// test gets it and may change its working directory. Anyone may pass through it, because
+// the program may drop to another user, so each thing in it must guard itself.
 func NewScratch() (string, error) {
 	temp, err := filepath.Abs(os.TempDir())
 	if err != nil {
 		return "", err
 	}
-	return os.MkdirTemp(temp, "powercut-")
+	scratch, err := os.MkdirTemp(temp, "powercut-")
+	if err != nil {
+		return "", err
+	}
+	return scratch, os.Chmod(scratch, 0o711)
 }
 
 // Close has nothing to free.
@@ -114,6 +122,11 @@ func (l Local) Run(ctx context.Context, job Job, listener Listener) (Result, err
 		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	}
 	r := &run{Local: l, store: store, spec: job.Spec, listener: listener, wait: patience.Wait{Limit: job.Timeout, Referee: listener.Referee}}
+	if job.Start != "" {
+		if r.start, err = l.Starts.load(job.Start, job.Spec.Options); err != nil {
+			return Result{}, err
+		}
+	}
 	if job.Probe {
 		return r.probe(ctx)
 	}
@@ -122,6 +135,10 @@ func (l Local) Run(ctx context.Context, job Job, listener Listener) (Result, err
 		return Result{}, err
 	}
 	defer out.file.Close()
+	before, err := r.refuseHeldKeys(ctx)
+	if err != nil {
+		return Result{}, err
+	}
 	if job.Evidence != "" && store.OnVolume() {
 		out.monitor = l.Judge.Monitor(out.header)
 		r.evidence = &filemachine.Evidence{Suspect: out.monitor.Suspect}
@@ -136,7 +153,9 @@ func (l Local) Run(ctx context.Context, job Job, listener Listener) (Result, err
 	if err != nil {
 		return Result{}, err
 	}
-	return r.result(&out.tally, calls), nil
+	result := r.result(&out.tally, calls)
+	result.Tainted = result.Tainted || before.Tainted
+	return result, nil
 }
 
 // run is a spec that is about to run on a machine, or has.
@@ -149,7 +168,8 @@ type run struct {
 
 	// These are for a file store only.
 	evidence *filemachine.Evidence
-	start    volume.Volume // nil for an empty one
+	start    *loadedStart  // nil for an empty volume
+	resume   volume.Volume // if not nil, it takes the place of the start
 	machine  *filemachine.Machine
 }
 
@@ -167,7 +187,7 @@ func (r *run) drive(ctx context.Context, sink drive.Sink) (deviceCalls uint64, e
 				}, o, dice)
 			}
 			r.machine = filemachine.New(ctx, filemachine.Config{
-				Host: r.host(r.store), Volume: cmp.Or(r.start, volume.New(spec.Options)),
+				Host: r.host(r.store), Volume: r.firstVolume(),
 				Keys: spec.Naming.Keys(spec.Workload.Objects), Patience: r.wait, Trace: r.listener.Trace, Evidence: r.evidence,
 			}, o, dice)
 			return r.machine

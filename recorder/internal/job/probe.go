@@ -19,11 +19,14 @@ import (
 //     store which keeps only a pointer or a marker on the device.
 //  4. On an empty device, no read may return either.
 //
+// For a store with starting files, an empty device is one that has only those.
+//
 // The simulated disk cannot be copied, so a block store gets steps 1 and 4. A store
 // that breaks down proves nothing here, and is left for the sweep to record.
 func (r *run) probe(ctx context.Context) (result Result, err error) {
 	w := &r.spec.Workload
 	w.Objects, w.Insist = min(w.Objects, 2), false
+	result, err = r.refuseHeldKeys(ctx)
 	// attempt runs a script, and reports whether a read returned a change from seq on.
 	attempt := func(script []workload.Step, seq uint64) (recalled bool) {
 		if err != nil || result.Counts.Abort != "" || result.Tainted {
@@ -40,11 +43,11 @@ func (r *run) probe(ctx context.Context) (result Result, err error) {
 	attempt(r.writes(1), 0)
 	outside := false
 	if first := r.machine; first != nil {
-		r.start = first.Volume()
+		r.resume = first.Volume()
 		attempt(r.writes(2), 0)
-		r.start = first.Volume()
+		r.resume = first.Volume()
 		outside = attempt(onlyRead, 2)
-		r.start, result.Counts = nil, Counts{} // it may well fail to open on files that are behind its own
+		r.resume, result.Counts = nil, Counts{} // it may well fail to open on files that are behind its own
 	}
 	if outside || attempt(onlyRead, 1) {
 		where := "the device or filesystem that it is given"

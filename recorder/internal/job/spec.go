@@ -8,6 +8,7 @@ import (
 	"fmt"
 
 	"github.com/powercut/powercut/histories"
+	"github.com/powercut/powercut/recorder/internal/start"
 	"github.com/powercut/powercut/recorder/internal/volume"
 	"github.com/powercut/powercut/recorder/internal/workload"
 )
@@ -26,6 +27,7 @@ type Setup struct {
 	histories.Origin
 	ConfigNumber int    `json:"config_number,omitzero"`
 	Exec         string `json:"exec,omitempty"`
+	start.Recipe
 	volume.Options
 	Swarm    bool              `json:"swarm,omitzero"` // says where Workload came from
 	Workload workload.Workload `json:"workload"`

@@ -10,6 +10,8 @@ import (
 	"github.com/powercut/powercut/histories"
 	"github.com/powercut/powercut/recorder"
 	"github.com/powercut/powercut/recorder/block"
+	"github.com/powercut/powercut/recorder/internal/start"
+	"github.com/powercut/powercut/recorder/internal/volume"
 	"github.com/powercut/powercut/recorder/internal/workload"
 	"github.com/powercut/powercut/recorder/kv"
 )
@@ -20,8 +22,11 @@ type Store struct {
 	Name string
 	workload.Traits
 	Configs []block.Config // at least one
-	Floors  histories.Floors
-	Exec    string
+	// Filesystems is what a file store runs on in each of its configurations.
+	Filesystems volume.Filesystems
+	Floors      histories.Floors
+	Exec        string
+	Start       start.Recipe
 	// EmptyValues says that the store takes them.
 	EmptyValues bool
 
@@ -35,10 +40,10 @@ func NewStore(target recorder.Target) (Store, error) {
 	s := Store{Traits: workload.Traits{Data: workload.Keys, Faults: workload.FailAny | workload.DiskFull}}
 	switch t := target.(type) {
 	case recorder.Files:
-		s.EmptyValues = t.EmptyValues
+		s.EmptyValues, s.Start = t.EmptyValues, start.Recipe{From: t.From, Setup: t.Setup}
 		s.Name, s.Floors, s.openFiles, s.Configs = t.Name, t.Floors, t.Open, []block.Config{{Commit: t.Commit}}
 	case recorder.Program:
-		s.EmptyValues = t.EmptyValues
+		s.EmptyValues, s.Start = t.EmptyValues, start.Recipe{From: t.From, Setup: t.Setup}
 		s.Name, s.Floors, s.Exec, s.Configs = t.Command, t.Floors, t.Command, []block.Config{{Commit: t.Commit}}
 		if strings.TrimSpace(t.Command) == "" {
 			return Store{}, errors.New("the program's command is empty")
@@ -63,7 +68,16 @@ func NewStore(target recorder.Target) (Store, error) {
 			return Store{}, fmt.Errorf("target %q has two-phase writes, so it must be Versioned", s.Name)
 		}
 	}
+	if s.OnVolume() {
+		s = s.On(make(volume.Filesystems, 1))
+	}
 	return s, nil
+}
+
+// On returns a file store with one configuration for each filesystem.
+func (s Store) On(list volume.Filesystems) Store {
+	s.Filesystems, s.Configs = list, slices.Repeat(s.Configs[:1], len(list))
+	return s
 }
 
 // OnVolume reports whether the store's device is a filesystem, and not a disk.
@@ -122,6 +136,9 @@ func (ss Stores) For(spec Spec) (s Store, err error) {
 	if err := s.CheckConfig(spec.ConfigNumber); err != nil {
 		return Store{}, err
 	}
+	if spec.Recipe != (start.Recipe{}) && !s.OnVolume() {
+		return Store{}, fmt.Errorf("%s runs on a block device, so it has no starting files", s.Name)
+	}
 	if err := spec.Workload.Validate(s.Traits); err != nil {
 		return Store{}, err
 	}
@@ -147,7 +164,9 @@ func (s Store) Configure(spec *Spec, number int) {
 	spec.Store, spec.Exec, spec.ConfigNumber, spec.Commit, spec.Writes = s.Name, s.Exec, number, c.Commit, c.Writes
 	switch {
 	case s.OnVolume():
-		spec.Config = fmt.Sprintf("%v, commit %v", spec.Profile, c.Commit)
+		// The header has the filesystem itself, so a replay needs no list to look a number up in.
+		spec.FS, spec.ConfigNumber = s.Filesystems[number], 0
+		spec.Config = fmt.Sprintf("%v, commit %v", spec.FS, c.Commit)
 	case c.Name != "":
 		spec.Config = fmt.Sprintf("%d: %s", number, c.Name)
 	default:

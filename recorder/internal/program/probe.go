@@ -16,13 +16,17 @@ import (
 	"github.com/powercut/powercut/recorder/kv"
 )
 
-// Probe runs a program once, on an empty filesystem and with no outage, and says
-// why a sweep of it would be pointless. A timeout of 0 waits for ever.
-func Probe(ctx context.Context, command, scratch string, timeout time.Duration) (err error) {
+// Probe runs a program once, on the files in the folder start or on none, and with no outage.
+// It says why a sweep of it would be pointless. A timeout of 0 waits for ever.
+func Probe(ctx context.Context, command, start, scratch string, timeout time.Duration) (err error) {
 	if err := fusefs.Available(); err != nil {
 		return fmt.Errorf("--exec needs FUSE: %w", err)
 	}
-	host, v, changed := NewHost(command, scratch), volume.New(volume.Options{}), new(changes)
+	v, err := volume.Load(volume.Options{}, start)
+	if err != nil {
+		return err
+	}
+	host, changed := NewHost(command, scratch), new(changes)
 	v.Watch(changed)
 	instance, err := host.Start(v, false)
 	if err != nil {

@@ -15,13 +15,12 @@ import (
 // Options is every setting of the simulated devices. It goes from the flags through a
 // history's header to the device in one piece.
 type Options struct {
-	Profile faultfs.Profile `json:"fs,omitzero"`
-	Lying   bool            `json:"lying_disk,omitzero"`
+	FS    Filesystem `json:"fs,omitzero"`
+	Lying bool       `json:"lying_disk,omitzero"`
 }
 
-// AddFlags lets a command line set the options.
+// AddFlags lets a command line set the options, but for FS: a sweep has [Filesystems].
 func (o *Options) AddFlags(f *pflag.FlagSet) {
-	f.TextVar(&o.Profile, "fs", faultfs.Posix, "what the filesystem keeps: `posix|ext4`")
 	f.BoolVar(&o.Lying, "lying-disk", false, "the device acknowledges syncs without doing them")
 }
 
@@ -43,12 +42,14 @@ type Volume interface {
 }
 
 // New returns an empty volume.
-func New(o Options) Volume {
-	options := []faultfs.Option{faultfs.WithProfile(o.Profile), faultfs.WithoutCallLog()}
+func New(o Options) Volume { return simulated{newFS(o)} }
+
+func newFS(o Options) *faultfs.FS {
+	options := []faultfs.Option{faultfs.WithProfile(o.FS.Profile), faultfs.WithoutCallLog()}
 	if o.Lying {
 		options = append(options, faultfs.WithLyingSync())
 	}
-	return simulated{faultfs.New(options...)}
+	return faultfs.New(options...)
 }
 
 // simulated is a volume on the fault filesystem.

@@ -113,7 +113,7 @@ func Serve(stores job.Stores, judge job.Judge, failed func() bool) error {
 			orders <- o
 		}
 	}()
-	local := job.Local{Stores: stores, Judge: judge, Scratch: scratch, Mirror: spool.mirror}
+	local := job.Local{Stores: stores, Judge: judge, Scratch: scratch, Starts: job.Starts{}, Mirror: spool.mirror}
 	for o := range orders {
 		var listener job.Listener
 		if o.Trace {
