@@ -9,7 +9,7 @@ import (
 )
 
 // ModelVersion grows whenever a history could get another verdict or rule.
-const ModelVersion = 1
+const ModelVersion = 2
 
 // Options changes the promise that a history is held to.
 type Options struct {

@@ -30,11 +30,13 @@ type frontEnd struct {
 	model  storeModel
 	limits limits
 	header histories.Header
+	rules  *model.Rules
 
 	at       Position // of the last event
 	open     calls
 	timeline timeline
 	excuses  histories.Excuses
+	doubt    doubt
 	// changed is set if a change has been acknowledged since the last outage.
 	changed   bool
 	excusedAt Position // the last abort that a fault excused
@@ -67,7 +69,11 @@ func (f *frontEnd) next(e *histories.Event) error {
 		f.complete(c, e)
 	case histories.Outage:
 		f.changed = false
-		f.timeline.addOutage(model.Outage{Kind: e.Kind, At: f.at, Event: explain.KeepAccount(e)})
+		f.timeline.addOutage(model.Outage{
+			Kind: e.Kind, Depth: f.rules.Depth(e.Kind, f.doubt.Doubt),
+			At: f.at, FailedSync: f.doubt.FailedSync, Event: explain.KeepAccount(e),
+		})
+		f.doubt.outage(e.Kind)
 		f.model.interrupt(f.open.removeAll(), f.at)
 	case histories.Abort:
 		if f.excuses.CoverAbort(e.Reason) {
@@ -82,6 +88,9 @@ func (f *frontEnd) next(e *histories.Event) error {
 			f.unmodelled = explain.Unmodelled(e, f.at)
 		}
 	case histories.Fault:
+		if e.Failed != nil && e.Failed.Kind.SyncsData() {
+			f.doubt.syncFailed(f.at)
+		}
 	}
 	f.counts.Add(e, answered)
 	if f.at%f.limits.batch == 0 && f.at > f.limits.lookahead {
@@ -127,13 +136,14 @@ func (f *frontEnd) complete(c *call, e *histories.Event) {
 		} else if e.Status == histories.Refused {
 			outcome = model.NoEffect
 		}
+		f.doubt.changeEnded(c, outcome, f.at)
 	case histories.Query:
 		if e.Status == histories.NotFound {
 			outcome = model.Done
 		}
 	case histories.Barrier:
 		if outcome == model.Done {
-			f.timeline.completeSync(c.at, f.at)
+			f.completeSync(c)
 		}
 	case histories.Settlement:
 	}
@@ -145,6 +155,15 @@ func (f *frontEnd) complete(c *call, e *histories.Event) {
 		}
 	}
 	f.model.complete(c, outcome, e)
+}
+
+// completeSync takes in a successful sync. Under immediate commit a store may do nothing for one.
+func (f *frontEnd) completeSync(c *call) {
+	f.timeline.completeSync(c.at, f.at)
+	if f.header.Commit == histories.CommitSync {
+		f.timeline.coverRecovered(f.at)
+		f.doubt.synced(c, f.open.list)
+	}
 }
 
 // frontier returns the position before which a call must have ended to be judged: far

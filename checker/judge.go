@@ -36,8 +36,8 @@ func newJudge(opts Options, limits limits) *judge {
 }
 
 func (j *judge) begin(header histories.Header) {
-	j.header = header
-	j.perObject.env = search.Env{Rules: model.NewRules(header, j.opts.Floors), Limits: j.limits.Limits}
+	j.header, j.rules = header, model.NewRules(header, j.opts.Floors)
+	j.perObject.env = search.Env{Rules: j.rules, Limits: j.limits.Limits}
 }
 
 // read judges all of src. An error means that the history is unreadable.

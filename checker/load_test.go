@@ -52,6 +52,7 @@ func hardWorkloads(ops int) map[string]oracle.Workload {
 			"few reads":  func(w *oracle.Workload) { w.Outage = 0.05; rarely(w, histories.Read, 100) },
 			"all writes": func(w *oracle.Workload) { rarely(w, histories.Read, 30); rarely(w, histories.Sync, 30) },
 			"faults":     func(w *oracle.Workload) { w.Fault = 0.02 },
+			"syncs fail": func(w *oracle.Workload) { w.Fault, w.FailedSync, w.Promise.Floors.Kill = 0.02, 1, histories.Acked },
 			"all fails":  func(w *oracle.Workload) { w.Fault, w.Failure, w.Outage = 0.01, 1, 0.004 },
 			"acked":      func(w *oracle.Workload) { w.Promise.Floors.Kill = histories.Acked },
 		} {

@@ -132,6 +132,53 @@ func keyWorkload(ops, inFlight int) oracle.Workload {
 	}
 }
 
+// Many outages, and few syncs that succeed, after syncs of the device that fail. The store
+// loses what it may, and the history is then held to other floors and other faults.
+func TestFailedSyncsAgreeWithNaiveSearch(t *testing.T) {
+	var skipped, excused, illegal int
+	for seed := range *seeds / 2 {
+		r := rand.New(rand.NewPCG(*firstSeed+seed, 0))
+		w := randomWorkload(r)
+		w.Promise.Floors.Kill = pick(r, w.Promise.Floors.Kill, histories.Acked)
+		w.Fault, w.FailedSync, w.Failure, w.Outage = pick(r, 0.1, 0.3), 1, pick(r, 0, 0.3), pick(r, 0.3, 0.5)
+		w.Weights[histories.Read], w.Lie = 6, pick(r, 0, 0, 0.1)
+		honest := collect(t, oracle.NewStore(*firstSeed+seed, w))
+		killed, untyped := history{honest.header, slices.Clone(honest.events)}, history{honest.header, slices.Clone(honest.events)}
+		for i, e := range honest.events {
+			if untyped.events[i].Failed = nil; e.Kind == histories.Power && r.IntN(4) > 0 {
+				killed.events[i].Kind = pick(r, histories.Kill, histories.Restart)
+			}
+		}
+		var legal [3]bool
+		for i, h := range []history{honest, killed, untyped} {
+			want, decided := oracle.FirstUnexplained(h.header, w.Granule, h.events, *maxWorlds)
+			if legal[i] = want == 0; !decided {
+				skipped++
+				continue
+			} else if i == 0 && w.Lie == 0 && want != 0 {
+				t.Fatalf("seed %d: the naive search rejects event %d of an honest store\n%s", *firstSeed+seed, want, h)
+			}
+			for _, limits := range []limits{defaultLimits, tightLimits(r)} {
+				if got := h.check(limits); (got.Verdict == Violated) == legal[i] || got.Verdict == Inconclusive && got.Reason != noReads {
+					t.Fatalf("seed %d, limits %+v: the naive search stops at event %d, the checker says %s %s\n%s",
+						*firstSeed+seed, limits, want, got.Verdict, got.Reason, h)
+				}
+			}
+		}
+		if legal[0] && !legal[2] {
+			excused++
+		}
+		if !legal[1] {
+			illegal++
+		}
+	}
+	mustSkipFew(t, skipped, 3*int(*seeds/2))
+	t.Logf("%d histories are legal only for a failed sync, and %d illegal in spite of one", excused, illegal)
+	if total := int(*seeds / 2); total > 1000 && min(excused, illegal) < total/100 {
+		t.Error("that is too few to prove much")
+	}
+}
+
 func TestAgreesWithNaiveSearch(t *testing.T) {
 	var legal, illegal, skipped, blamedElsewhere int
 	// Of two reads that contradict each other, the checker blames the later one only

@@ -1,8 +1,9 @@
 package checker
 
 import (
+	"cmp"
+
 	"github.com/powercut/powercut/checker/internal/model"
-	"github.com/powercut/powercut/histories"
 )
 
 // timeline follows the syncs and outages, which concern every object, without
@@ -10,15 +11,18 @@ import (
 type timeline struct {
 	now        *uptime
 	lastOutage Position
-	powerCuts  uint64
-	lastPower  *outage
-	// nextSync is the first successful sync after the outages since the last one.
+	tally      tally
+	last       [model.ToPowerFloor + 1]*outage // of each depth
+	// nextSync is the first sync that covers what the outages since the last one left.
 	nextSync *syncPoint
 	// unsynced is the groups of acknowledged changes that no sync has covered yet,
 	// oldest first. A group ends where a sync begins.
 	unsynced  []group
 	groupOpen bool
 }
+
+// tally counts outages by their depth.
+type tally [model.ToPowerFloor + 1]uint64
 
 // uptime is the stretch between two outages. It does not point at the next one,
 // so an idle object keeps no list of them alive.
@@ -33,14 +37,14 @@ type uptime struct {
 type outage struct {
 	model.Outage
 
-	powerCuts uint64 // up to and with this one
-	nextSync  *syncPoint
+	tally    tally // up to and with this one
+	nextSync *syncPoint
 }
 
-// syncPoint is a successful sync, and the number of power cuts before it.
+// syncPoint is a successful sync, and the outages before it.
 type syncPoint struct {
 	model.Moment
-	powerCuts uint64
+	tally tally
 }
 
 // group is the changes that were acknowledged between the starts of two syncs.
@@ -67,11 +71,16 @@ func (t *timeline) completeSync(began, at Position) {
 		*t.unsynced[0].coveredBy = came
 		t.unsynced = t.unsynced[1:]
 	}
+}
+
+// coverRecovered takes in a successful sync of a store with sync commit.
+func (t *timeline) coverRecovered(at Position) {
+	came := model.Moment{At: at}
 	if t.now.firstSync.Awaited {
 		*t.now.firstSync = came
 	}
 	if t.nextSync != nil {
-		*t.nextSync, t.nextSync = syncPoint{came, t.powerCuts}, nil
+		*t.nextSync, t.nextSync = syncPoint{came, t.tally}, nil
 	}
 }
 
@@ -87,30 +96,37 @@ func (t *timeline) addOutage(event model.Outage) {
 	o := &outage{Outage: event}
 	t.lastOutage = o.At
 	t.stopSyncs()
-	if o.Kind == histories.Power {
-		t.powerCuts++
-		t.lastPower = o
-	}
+	t.tally[o.Depth]++
+	t.last[o.Depth] = o
 	if t.nextSync == nil {
 		t.nextSync = &syncPoint{Moment: *model.NewMoment()}
 	}
-	o.powerCuts, o.nextSync = t.powerCuts, t.nextSync
+	o.tally, o.nextSync = t.tally, t.nextSync
 	t.now.end = o
 	t.now = &uptime{start: o, firstSync: model.NewMoment()}
 }
 
-// worstSince returns the first outage since an uptime, or a power cut if there is one.
-func (t *timeline) worstSince(then *uptime) *model.Outage {
-	if first := then.end; first.Kind == histories.Power || first.powerCuts == t.powerCuts {
-		return &first.Outage
+// deepest returns the last of the deepest outages between two tallies, or one like it, if
+// that is deeper than depth. Otherwise it returns nil.
+func (t *timeline) deepest(from, to *tally, depth model.Depth) *outage {
+	for d := model.ToPowerFloor; d > depth; d-- {
+		if to[d] > from[d] {
+			return t.last[d]
+		}
 	}
-	return &t.lastPower.Outage
+	return nil
+}
+
+// worstSince returns the first outage since an uptime, or a deeper one if there is one.
+func (t *timeline) worstSince(then *uptime) *model.Outage {
+	first := then.end
+	return &cmp.Or(t.deepest(&first.tally, &t.tally, first.Depth), first).Outage
 }
 
 // outagesSince returns at most three outages that do to an idle object what all
 // those since the end of an uptime did. After the first, the current version is the
-// recovered one: a kill or a restart leaves it, a second power cut in a row adds
-// nothing, and only the first sync moves a mark.
+// recovered one: an outage adds nothing to one that was as deep, only the first sync
+// moves a mark, and after that only a power cut can take anything.
 func (t *timeline) outagesSince(then *uptime) []*model.Op {
 	first, last := then.end, t.now.start
 	if then.missedUpTo == last.At {
@@ -118,16 +134,16 @@ func (t *timeline) outagesSince(then *uptime) []*model.Op {
 	}
 	ops := then.missed[:0]
 	ops = append(ops, first.actingAt(first.At))
-	sync, powerCuts := t.now.firstSync, t.powerCuts
+	sync, beforeSync := t.now.firstSync, &t.tally
 	if first.nextSync.At < last.At {
-		sync, powerCuts = &first.nextSync.Moment, first.nextSync.powerCuts
+		sync, beforeSync = &first.nextSync.Moment, &first.nextSync.tally
 	}
-	if powerCuts > first.powerCuts && first.Kind != histories.Power {
-		ops = append(ops, t.lastPower.actingAt(first.At))
+	if deeper := t.deepest(&first.tally, beforeSync, first.Depth); deeper != nil {
+		ops = append(ops, deeper.actingAt(first.At))
 	}
 	ops[len(ops)-1].Outage.NextSync = sync
-	if t.powerCuts > powerCuts {
-		ops = append(ops, t.lastPower.actingAt(last.At))
+	if power := t.deepest(beforeSync, &t.tally, model.ToSynced); power != nil {
+		ops = append(ops, power.actingAt(last.At))
 	}
 	then.missed, then.missedUpTo = ops, last.At
 	return ops

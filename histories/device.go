@@ -46,6 +46,12 @@ const (
 	CallSetAttr  // the mode, the owner or an extended attribute
 )
 
+// SyncsData reports whether the call syncs the bytes of a file or a disk. If it fails, they may
+// stay readable for a while and never be written.
+func (k CallKind) SyncsData() bool {
+	return k == CallSync || k == CallDatasync || k == CallSyncRange || k == CallSyncAll || k == CallDiskSync
+}
+
 // Call is one request of a store to its device.
 type Call struct {
 	Number uint64 // its place among the run's calls, from 1; 0 if that is not known

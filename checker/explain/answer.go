@@ -137,12 +137,23 @@ func (a *wrongAnswer) explain(e *Explanation) Rule {
 	}
 	rule := a.rule()
 	e.Summary = a.summary(rule)
+	if rule == LostWrite && a.syncedAfterFailure() {
+		e.FailedSync = a.Outage.FailedSync
+		e.Summary += fmt.Sprintf(" The device had failed a sync at event %d. What such a sync drops "+
+			"may stay readable, but no later sync writes it.", e.FailedSync)
+	}
 	e.Changes = []Change{{a.obj, a.oldest.Change.Seq}, {a.obj, a.candidates[0].Seq}, {a.obj, a.Op.Data.Newest()}}
 	if differences := a.candidates[0].Differences; len(differences) > 0 {
 		want, got := differences[0].Want, differences[0].Got
 		e.Changes = append(e.Changes, Change{want.Obj, want.Seq}, Change{got.Obj, got.Seq})
 	}
 	return rule
+}
+
+// syncedAfterFailure reports whether a sync of the device failed before the change that had
+// to survive was synced. The store may then have trusted a second try.
+func (a *wrongAnswer) syncedAfterFailure() bool {
+	return a.Outage.FailedSync != 0 && a.Outage.FailedSync < a.oldest.Change.SyncedAt()
 }
 
 // rule names the promise that the answer breaks. The records say who wrote them,
@@ -268,7 +279,7 @@ func (a *wrongAnswer) guaranteed() string {
 // guarantee says why the outage had to leave the oldest candidate, where the change
 // itself shows that. The story also has the stabilizes and the earlier recoveries.
 func (a *wrongAnswer) guarantee() string {
-	change, floor := a.oldest.Change, a.rules.FloorMark(a.Outage.Kind)
+	change, floor := a.oldest.Change, a.rules.FloorMark(a.Outage)
 	text := fmt.Sprintf(" It was acknowledged at event %d", change.End)
 	switch {
 	case !a.oldest.Acknowledged():

@@ -39,6 +39,8 @@ type Explanation struct {
 	Story []Step `json:"story,omitempty"`
 	// Changes are those whose fate the story follows.
 	Changes []Change `json:"-"`
+	// FailedSync is a failed sync of the device that the story should tell, or 0.
+	FailedSync Position `json:"-"`
 	// Returned is the answer of the read that broke the rule, if a read did.
 	Returned *Content `json:"returned,omitempty"`
 	// Candidates are the answers that would have been legal, the closest first.

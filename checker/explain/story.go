@@ -150,7 +150,7 @@ func (s *story) concerns(sp *span) bool {
 // consider takes in a span that has ended.
 func (s *story) consider(sp *span) {
 	switch {
-	case sp.end == s.Position, sp.at == s.Outage:
+	case sp.end == s.Position, sp.at == s.Outage, sp.at == s.Explanation.FailedSync:
 		s.note(sp)
 	case s.concerns(sp):
 		s.recent = keepLast(s.recent, sp, recentOps)

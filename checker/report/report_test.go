@@ -130,8 +130,8 @@ func TestTheSummarySaysWhatWasJudgedAndWhatWasNotTried(t *testing.T) {
 	path := sample.Shard(t, "calm", histories.Manifest{}, sample.Kept) + "/seed-0.msgpack"
 	sample.WriteEvents(t, path, histories.Origin{Store: "mine"}, append([]histories.Event{{Type: histories.Fault}}, calm...))
 
-	wantRun(t, []string{"cut"}, checker.OK, "Checked cut: ", ", recorded 2026-03-04 05:06:07 UTC", "(model 1); no injected errors\n")
-	wantRun(t, []string{"calm"}, checker.OK, "Checked calm: mine, last written 2", "(model 1); no outage\n")
+	wantRun(t, []string{"cut"}, checker.OK, "Checked cut: ", ", recorded 2026-03-04 05:06:07 UTC", "(model 2); no injected errors\n")
+	wantRun(t, []string{"calm"}, checker.OK, "Checked calm: mine, last written 2", "(model 2); no outage\n")
 	wantRun(t, []string{"cut", "calm"}, checker.OK, "; no outage in 1 sweep; no injected errors in 1 sweep\n")
 }
 

@@ -88,12 +88,32 @@ func (m *Moment) Position() Position {
 	return m.At
 }
 
+// Doubt says which marks a failed sync of the device has made worthless at a kill or a restart.
+type Doubt struct {
+	FailedSync       Position // the last since the last power cut, or 0
+	Acked, Recovered bool     // Acked implies Recovered
+}
+
+// Depth says how far below the recovered version an outage can cut. Each is at least
+// as deep as the one before.
+type Depth uint8
+
+// The depths. Those in the middle are of a kill or a restart in [Doubt].
+const (
+	ToRecovered Depth = iota
+	ToAcked           // or to synced, if that is newer
+	ToSynced
+	ToPowerFloor
+)
+
 // Outage is an outage as one object sees it.
 type Outage struct {
-	Kind histories.OutageKind
-	// At and Event are for explanations. Event is nil if it says nothing but its kind.
-	At    Position
-	Event *histories.Event
+	Kind  histories.OutageKind
+	Depth Depth
+	// At, FailedSync and Event are for explanations. FailedSync is that of the [Doubt]
+	// before the outage. Event is nil if it says nothing but its kind.
+	At, FailedSync Position
+	Event          *histories.Event
 	// NextSync is the first successful sync before the outage after this one.
 	NextSync *Moment
 }

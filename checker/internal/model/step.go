@@ -30,8 +30,27 @@ func NewRules(header histories.Header, override histories.Floors) *Rules {
 // Header returns the header that the rules were made from.
 func (r *Rules) Header() *histories.Header { return &r.header }
 
-// FloorMark returns the mark below which an outage of this kind takes nothing.
-func (r *Rules) FloorMark(kind histories.OutageKind) histories.Mark { return r.floors[kind] }
+// Depth returns the depth of an outage. No doubt lets one take what is synced, or what
+// a power cut could not.
+func (r *Rules) Depth(kind histories.OutageKind, doubt Doubt) Depth {
+	switch {
+	case kind == histories.Power:
+		return ToPowerFloor
+	case !doubt.Recovered:
+		return ToRecovered
+	case r.floors[histories.Power] == histories.Acked, r.floors[kind] == histories.Acked && !doubt.Acked:
+		return ToAcked
+	}
+	return ToSynced
+}
+
+// FloorMark returns the mark below which an outage takes nothing.
+func (r *Rules) FloorMark(outage *Outage) histories.Mark {
+	if mark := r.floors[outage.Kind]; mark != histories.Acked || outage.Depth != ToSynced {
+		return mark
+	}
+	return histories.Synced
+}
 
 // Step makes an operation take effect, and reports whether it can. If it cannot,
 // the current version stays the same.
@@ -110,8 +129,10 @@ func (r *Rules) Settle(s *State, t Position) {
 }
 
 // Promised returns the index of the mark below which an outage takes nothing.
-func (r *Rules) Promised(s *State, kind histories.OutageKind) int32 {
-	switch r.floors[kind] {
+func (r *Rules) Promised(s *State, outage *Outage) int32 { return s.marked(r.FloorMark(outage)) }
+
+func (s *State) marked(mark histories.Mark) int32 {
+	switch mark {
 	case histories.Synced:
 		return s.Synced
 	case histories.Acked:
@@ -125,11 +146,17 @@ func (r *Rules) Promised(s *State, kind histories.OutageKind) int32 {
 // that may survive it.
 func (r *Rules) Floor(s *State, outage *Op) int {
 	r.Settle(s, outage.Call)
-	floor := r.Promised(s, outage.Outage.Kind)
-	if outage.Outage.Kind != histories.Power {
-		floor = max(floor, s.Recovered)
+	recovered := s.Recovered
+	switch outage.Outage.Depth {
+	case ToRecovered:
+	case ToAcked:
+		recovered = min(recovered, max(s.Synced, s.Acked))
+	case ToSynced:
+		recovered = min(recovered, s.Synced)
+	case ToPowerFloor:
+		recovered = 0
 	}
-	return int(floor)
+	return int(max(r.Promised(s, outage.Outage), recovered))
 }
 
 // Survive returns the state after an outage that left the version at index i, which

@@ -22,7 +22,7 @@ func FirstUnexplained(header histories.Header, granule uint64, events []historie
 	}
 	slices.Sort(objects)
 	for _, obj := range slices.Compact(objects) {
-		n := naive{rules: rules{header, granule}, obj: obj, events: events, worlds: []world{{object: newObject()}}}
+		n := naive{rules: rules{header, granule}, doubts: newDoubts(), obj: obj, events: events, worlds: []world{{object: newObject()}}}
 		at, decided := n.run(maxWorlds)
 		if !decided {
 			return 0, false
@@ -43,6 +43,7 @@ type world struct {
 // naive follows every world of one object.
 type naive struct {
 	rules
+	doubts doubts
 	obj    uint64
 	events []histories.Event
 	worlds []world
@@ -65,6 +66,7 @@ func (n *naive) run(maxWorlds int) (at uint64, decided bool) {
 		if e.Type != histories.Invoke && !n.spread(maxWorlds) {
 			return 0, false
 		}
+		n.doubts.observe(n.Commit, e)
 		switch e.Type {
 		case histories.Invoke:
 			n.invoke(e, n.events[i:])
@@ -211,7 +213,7 @@ func (n *naive) moveMarks(o *object, c *naiveCall) {
 func (n *naive) outage(kind histories.OutageKind) {
 	var worlds []world
 	for _, w := range n.worlds {
-		for i := n.floor(&w.object, kind); i < len(w.chain); i++ {
+		for i := n.floor(&w.object, kind, n.doubts.doubt); i < len(w.chain); i++ {
 			survivor := world{object: w.object}
 			survivor.survive(i)
 			worlds = append(worlds, survivor)

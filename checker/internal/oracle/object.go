@@ -146,17 +146,24 @@ func (r rules) syncRecovered(o *object) {
 	}
 }
 
-func (r rules) floor(o *object, kind histories.OutageKind) int {
+func (r rules) floor(o *object, kind histories.OutageKind, d doubt) int {
 	marks := [...]int{histories.Durable: o.durable, histories.Synced: o.synced, histories.Acked: o.acked}
-	switch kind {
-	case histories.Power:
-		return marks[cmp.Or(r.Floors.Power, histories.Durable)]
-	case histories.Kill:
-		return max(o.recovered, marks[cmp.Or(r.Floors.Kill, histories.Synced)])
-	case histories.Restart:
-		return max(o.recovered, marks[cmp.Or(r.Floors.Restart, histories.Synced)])
+	power := marks[cmp.Or(r.Floors.Power, histories.Durable)]
+	if kind == histories.Power {
+		return power
 	}
-	panic("oracle: unknown kind of outage")
+	own := r.Floors.Kill
+	if kind == histories.Restart {
+		own = r.Floors.Restart
+	}
+	promised, recovered, safe := marks[cmp.Or(own, histories.Synced)], o.recovered, max(o.synced, power)
+	if d.acked {
+		promised = min(promised, safe)
+	}
+	if d.recovered {
+		recovered = min(recovered, safe)
+	}
+	return max(promised, recovered)
 }
 
 func (o *object) survive(i int) {

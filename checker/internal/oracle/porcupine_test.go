@@ -57,7 +57,7 @@ func linearizable(r rules, obj uint64, events []histories.Event, maxStates int) 
 			return next
 		},
 	}
-	legal = porcupine.CheckOperations(model.ToModel(), operations(&naive{rules: r, obj: obj}, events))
+	legal = porcupine.CheckOperations(model.ToModel(), operations(&naive{rules: r, doubts: newDoubts(), obj: obj}, events))
 	return legal, legal || maxStates >= 0
 }
 
@@ -84,6 +84,7 @@ func operations(n *naive, events []histories.Event) []porcupine.Operation {
 		}
 	}
 	for i := range events {
+		n.doubts.observe(n.Commit, &events[i])
 		switch e, now := &events[i], 3*i; e.Type {
 		case histories.Invoke:
 			n.invoke(e, events[i:])
@@ -103,8 +104,9 @@ func operations(n *naive, events []histories.Event) []porcupine.Operation {
 		case histories.Outage:
 			addIndeterminate(now - 1)
 			n.outage(e.Kind)
+			doubt := n.doubts.doubt
 			add(now, now, func(o object) (survivors []object) {
-				for i := n.floor(&o, e.Kind); i < len(o.chain); i++ {
+				for i := n.floor(&o, e.Kind, doubt); i < len(o.chain); i++ {
 					survivor := o
 					survivor.survive(i)
 					survivors = append(survivors, survivor)

@@ -85,6 +85,15 @@ var damages = []struct {
 		e.Kind = histories.Kill
 		return true
 	}},
+	{"a power cut was a kill after a failed sync", func(h *history, i int, _ *histories.Event) bool {
+		if h.events[i].Kind != histories.Power {
+			return false
+		}
+		h.events[i].Kind = histories.Kill
+		failed := histories.Event{Type: histories.Fault, Failed: &histories.FailedCall{Call: histories.Call{Kind: histories.CallSync}}}
+		h.events, h.header.Floors.Kill = slices.Insert(h.events, i-i%32, failed), histories.Acked
+		return true
+	}},
 	{"power cuts keep what was acknowledged", func(h *history, _ int, _ *histories.Event) bool {
 		h.header.Floors.Power = histories.Acked
 		return true

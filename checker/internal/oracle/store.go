@@ -31,6 +31,7 @@ type Workload struct {
 	// grow in steps that make the shortest values alike.
 	OddLength     float64
 	Outage, Fault float64 // before each invocation
+	FailedSync    float64 // that a fault is a sync's
 	Refusal       float64 // of a change, and the failure of a sync
 	Failure       float64 // of any operation between a fault and an outage
 	// Lie is the chance that the store breaks a rule where it could. What comes of
@@ -50,6 +51,7 @@ type Store struct {
 	acked   []*storeCall // the changes since the last outage, from the first that no sync has covered
 	covered int          // how many came before those
 	out     []histories.Event
+	doubts  doubts
 
 	invoked            uint64
 	faulted, recovered bool
@@ -74,7 +76,7 @@ type storeCall struct {
 
 // NewStore returns the store that a seed makes of a workload.
 func NewStore(seed uint64, w Workload) *Store {
-	s := &Store{Workload: w, rules: rules{w.Promise, w.Granule}, random: rand.New(rand.NewPCG(seed, 1))}
+	s := &Store{Workload: w, rules: rules{w.Promise, w.Granule}, doubts: newDoubts(), random: rand.New(rand.NewPCG(seed, 1))}
 	for range w.Objects {
 		s.objects = append(s.objects, storeObject{object: newObject()})
 	}
@@ -96,6 +98,13 @@ func (s *Store) Next(e *histories.Event) error {
 	return nil
 }
 
+func (s *Store) emit(e histories.Event) {
+	if s.FailedSync > 0 {
+		s.doubts.observe(s.Commit, &e)
+	}
+	s.out = append(s.out, e)
+}
+
 func (s *Store) chance(p float64) bool { return p > 0 && s.random.Float64() < p }
 
 func (s *Store) step() {
@@ -108,14 +117,24 @@ func (s *Store) step() {
 			s.outage()
 		}
 		if s.chance(s.Fault) {
-			s.faulted, s.out = true, append(s.out, histories.Event{Type: histories.Fault, Detail: "injected"})
+			s.fault()
 		}
 		s.invoke()
 	case len(s.open) > 0:
 		s.progress(s.random.IntN(len(s.open)))
 	default:
-		s.ended, s.out = true, append(s.out, histories.Event{Type: histories.End})
+		s.ended = true
+		s.emit(histories.Event{Type: histories.End})
 	}
+}
+
+func (s *Store) fault() {
+	e := histories.Event{Type: histories.Fault, Detail: "injected"}
+	if s.chance(s.FailedSync) {
+		e.Failed = &histories.FailedCall{Call: histories.Call{Kind: dataSyncs[s.random.IntN(len(dataSyncs))]}, Error: "EIO"}
+	}
+	s.faulted = true
+	s.emit(e)
 }
 
 func (s *Store) drawOp() histories.Op {
@@ -163,7 +182,8 @@ func (s *Store) invoke() {
 		o.rollingBack = c.Op == histories.Rollback
 	}
 	s.invoked++
-	s.open, s.out = append(s.open, c), append(s.out, c.Event)
+	s.open = append(s.open, c)
+	s.emit(c.Event)
 	// Nothing could be answered to a rollback whose version went while it waited.
 	if c.Op == histories.Rollback && !s.chance(s.Lie) {
 		s.apply(c)
@@ -224,7 +244,7 @@ func (s *Store) progress(i int) {
 	if status != histories.OK || c.Op != histories.Read {
 		c.answer = histories.Event{Type: histories.Complete, ID: c.ID, Status: status}
 	}
-	s.out = append(s.out, c.answer)
+	s.emit(c.answer)
 	if status == histories.OK {
 		s.moveMarks(c)
 	}
@@ -314,12 +334,12 @@ func (s *Store) outage() {
 		if o.durable == len(o.chain)-1 {
 			continue
 		}
-		floor := s.floor(&o.object, kind)
+		floor := s.floor(&o.object, kind, s.doubts.doubt)
 		if s.chance(4 * s.Lie) {
 			floor = 0
 		}
 		o.survive(floor + s.random.IntN(len(o.chain)-floor))
 	}
 	s.open, s.failed, s.acked, s.covered, s.faulted, s.recovered = nil, nil, nil, 0, false, true
-	s.out = append(s.out, histories.Event{Type: histories.Outage, Kind: kind})
+	s.emit(histories.Event{Type: histories.Outage, Kind: kind})
 }

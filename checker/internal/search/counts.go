@@ -42,7 +42,7 @@ func (p *promises) goDown(outage *model.Outage) {
 	if outage.Kind == histories.Power {
 		p.guardedFromPower = p.guarded
 	}
-	if !p.down || outage.Kind == histories.Power && p.unverified.Kind != histories.Power {
+	if !p.down || outage.Depth > p.unverified.Depth {
 		p.unverified = outage
 	}
 	p.down = true

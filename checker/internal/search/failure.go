@@ -15,7 +15,7 @@ type Failure struct {
 	// no read ever shows may be missing.
 	Candidates []*model.Version
 	// Outage is the last outage, unless a read has been explained since. Of several
-	// in a row it is the first, or a power cut if there is one.
+	// in a row it is the first, or a deeper one if there is one.
 	Outage *model.Outage
 	// OnlyPuts is set if the object never got a partial write.
 	OnlyPuts bool

@@ -29,7 +29,7 @@ func (o *Object) survive(outage *model.Op) {
 	for s := range o.states {
 		state, refuted := &o.states[s].State, o.states[s].refuted
 		floor := o.env.Rules.Floor(state, outage)
-		guarded = min(guarded, state.Chain[o.env.Rules.Promised(state, outage.Outage.Kind)].Highest)
+		guarded = min(guarded, state.Chain[o.env.Rules.Promised(state, outage.Outage)].Highest)
 		absentAbove := false
 		for i := len(state.Chain) - 1; i >= floor; i-- {
 			v := state.Chain[i]
