@@ -3,6 +3,7 @@ package blockstore
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -226,6 +227,34 @@ func TestAFailedWriteOrFsyncStopsTheStore(t *testing.T) {
 			r.expect(nil, stabilize(1, 1))
 		})
 	}
+}
+
+// The failed fsync may drop the write. A second one would succeed all the same.
+func TestAFailedFsyncIsNotTriedAgain(t *testing.T) {
+	eachSetup(t, func(t *testing.T, s setup) {
+		if !s.volatile {
+			return
+		}
+		var found []string
+		for seed := range uint64(16) {
+			r := newRig(t, s, seed).open()
+			r.must(writeStable(1, 1, 0, "a"))
+			r.must(syncAll)
+			r.must(writeStable(1, 2, 1, "b"))
+			r.disk.FailNext(device.Fsync)
+			if err := r.do(syncAll).err; !errors.Is(err, EIO) {
+				t.Fatalf("the sync gives %v", err)
+			}
+			r.disk.Kill()
+			found = append(found, r.open().view(1))
+			r.cutPower()
+			r.expectView(1, found[seed])
+		}
+		slices.Sort(found)
+		if want := []string{"1 b1 a.......", "2 b2 ab......"}; !slices.Equal(slices.Compact(found), want) {
+			t.Errorf("kills left %q, want %q", found, want)
+		}
+	})
 }
 
 func TestAFailedReadIsOnlyAnError(t *testing.T) {

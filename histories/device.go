@@ -67,6 +67,8 @@ type FailedCall struct {
 	Call
 	Error  string // a name such as EIO
 	Stored uint64 // the bytes that a write stored before it failed
+	// Dropped is what a sync lost as it failed. Writers keep the last [MaxLosses].
+	Dropped []Loss
 }
 
 // LossKind says what sort of change a [Loss] is.
@@ -168,6 +170,11 @@ func (f FailedCall) String() string {
 	if f.Stored > 0 || f.Error == "ENOSPC" {
 		text += fmt.Sprintf(" after %d bytes", f.Stored)
 	}
+	if n := len(f.Dropped); n == 1 {
+		text += fmt.Sprintf(", losing a change (%s)", f.Dropped[0])
+	} else if n > 1 {
+		text += fmt.Sprintf(", losing %d changes (the last: %s)", n, f.Dropped[n-1])
+	}
 	return text
 }
 
@@ -234,7 +241,19 @@ func (f *FailedCall) check() error {
 	if f.Error == "" || len(f.Error) > maxStatusBytes {
 		return fmt.Errorf(`a failed call needs an "error" of 1 to %d bytes`, maxStatusBytes)
 	}
-	return cmp.Or(callNames.check(f.Kind), checkExtent(f.Name, f.To, f.Offset, f.Length))
+	return cmp.Or(callNames.check(f.Kind), checkExtent(f.Name, f.To, f.Offset, f.Length), checkLosses(f.Dropped))
+}
+
+func checkLosses(losses []Loss) error {
+	if len(losses) > MaxLosses {
+		return overLimit("losses", uint64(len(losses)), MaxLosses)
+	}
+	for i := range losses {
+		if err := losses[i].check(); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (l *Loss) check() error {

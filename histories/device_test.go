@@ -38,6 +38,7 @@ var (
 		"sync-all: EIO":                                                   {Call: Call{Kind: CallSyncAll}, Error: "EIO"},
 		"sync-range a: from 8 on: EIO":                                    {Call: Call{Kind: CallSyncRange, Name: "a", Offset: 8}, Error: "EIO"},
 		"exchange a <-> b: EIO":                                           {Call: Call{Kind: CallExchange, Name: "a", To: "b"}, Error: "EIO"},
+		"EIO on fsync, losing a change (mkdir d)":                         {Call: Call{Kind: CallDiskSync}, Error: "EIO", Dropped: []Loss{{Kind: LostMkdir, Name: "d"}}},
 		"EIO on fsync":                                                    {Call: Call{Kind: CallDiskSync}, Error: "EIO"},
 	}
 )

@@ -71,6 +71,7 @@ func (o *eventObject) bind(e *Event) {
 	case Fault:
 		if f := e.Failed; f != nil {
 			o.Call, o.Error, o.Stored = bindCall(&f.Call), always(&f.Error), optional(&f.Stored)
+			o.Lost = when(len(f.Dropped) > 0, list[Loss]{&f.Dropped, bindLoss})
 		}
 	case Abort:
 		o.Reason = always(&e.Reason)

@@ -167,7 +167,7 @@ func (d *jsonDecoder) event(e *Event) error {
 		d.object.Lost, d.object.MoreLost = member{}, member{}
 	}
 	err = unmarshal(line, &d.object)
-	if e.Failed != nil && *e.Failed == (FailedCall{}) {
+	if f := e.Failed; f != nil && f.Call == (Call{}) && f.Error == "" && f.Stored == 0 && len(f.Dropped) == 0 {
 		e.Failed = nil
 	}
 	for i, run := range e.Data {

@@ -1,6 +1,7 @@
 package histories
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -16,7 +17,7 @@ const (
 	MaxObjectSize = 1 << 30 // bytes in an object, and so in a change
 	MaxObjects    = 1 << 18 // objects that a history names
 	MaxInFlight   = 1 << 16 // open invocations at one time
-	MaxLosses     = 1 << 12 // losses that an outage lists
+	MaxLosses     = 1 << 12 // losses that an outage or a failed call lists
 
 	maxItems        = 1 << 18  // runs in a read, entries in a stabilize or rollback
 	maxReadBytes    = 1 << 40  // what the runs of one read add up to
@@ -75,7 +76,7 @@ func (e *Event) check() error {
 	case Complete:
 		return e.checkCompletion()
 	case Outage:
-		return e.checkOutage()
+		return cmp.Or(checkLosses(e.Lost), kindNames.check(e.Kind))
 	case Fault:
 		if e.Failed != nil {
 			return e.Failed.check()
@@ -89,18 +90,6 @@ func (e *Event) check() error {
 	case End:
 	}
 	return typeNames.check(e.Type)
-}
-
-func (e *Event) checkOutage() error {
-	if len(e.Lost) > MaxLosses {
-		return overLimit("losses", uint64(len(e.Lost)), MaxLosses)
-	}
-	for i := range e.Lost {
-		if err := e.Lost[i].check(); err != nil {
-			return err
-		}
-	}
-	return kindNames.check(e.Kind)
 }
 
 func (e *Event) checkInvocation() error {
@@ -165,15 +154,11 @@ func (e *Event) fitted() (*Event, error) {
 			fit.Detail = strings.TrimSpace("[the read returned more garbage than a history keeps]\n" + e.Detail)
 		}
 	}
-	skipped := max(len(e.Lost)-MaxLosses, 0)
-	fit.Lost, fit.MoreLost = slices.Clone(e.Lost[skipped:]), e.MoreLost+uint64(skipped)
-	for i := range fit.Lost {
-		l := &fit.Lost[i]
-		l.Kept = l.Kept[:min(len(l.Kept), maxSectors)]
-		cutNames(&l.Name, &l.To, &l.Call.Name, &l.Call.To)
-	}
+	fit.Lost = fitLosses(e.Lost)
+	fit.MoreLost += uint64(len(e.Lost) - len(fit.Lost))
 	if e.Failed != nil {
 		fit.Failed = new(*e.Failed)
+		fit.Failed.Dropped = fitLosses(e.Failed.Dropped)
 		cutNames(&fit.Failed.Name, &fit.Failed.To)
 		fit.Failed.Error = cutText(fit.Failed.Error, maxStatusBytes)
 	}
@@ -182,17 +167,27 @@ func (e *Event) fitted() (*Event, error) {
 	return &fit, fit.check()
 }
 
+// fitLosses returns a copy of the last losses, cut down to the limits.
+func fitLosses(losses []Loss) []Loss {
+	losses = slices.Clone(losses[max(len(losses)-MaxLosses, 0):])
+	for i := range losses {
+		l := &losses[i]
+		l.Kept = l.Kept[:min(len(l.Kept), maxSectors)]
+		cutNames(&l.Name, &l.To, &l.Call.Name, &l.Call.To)
+	}
+	return losses
+}
+
 // isUTF8 reports whether all the event's text is. A file's name need not be.
 func (e *Event) isUTF8() bool {
 	valid := func(texts ...string) bool {
 		return !slices.ContainsFunc(texts, func(text string) bool { return !utf8.ValidString(text) })
 	}
-	for i := range e.Lost {
-		if l := &e.Lost[i]; !valid(l.Name, l.To, l.Call.Name, l.Call.To) {
-			return false
-		}
+	invalid := func(l Loss) bool { return !valid(l.Name, l.To, l.Call.Name, l.Call.To) }
+	if f := e.Failed; f != nil && (!valid(f.Name, f.To, f.Error) || slices.ContainsFunc(f.Dropped, invalid)) {
+		return false
 	}
-	return utf8.ValidString(e.Detail) && utf8.ValidString(string(e.Status)) && (e.Failed == nil || valid(e.Failed.Name, e.Failed.To, e.Failed.Error))
+	return utf8.ValidString(e.Detail) && utf8.ValidString(string(e.Status)) && !slices.ContainsFunc(e.Lost, invalid)
 }
 
 func cutNames(names ...*string) {

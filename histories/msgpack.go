@@ -25,7 +25,7 @@ import (
 //	         [op, time, id, [obj, seq, version, ...]]
 //	complete [8, time, id, status, [run, ...], version, bitmap, detail]
 //	outage   [9, time, kind, detail, [loss, ...], more]
-//	fault    [10, time, 0, detail, call, error, stored]
+//	fault    [10, time, 0, detail, call, error, stored, [loss, ...]]
 //	abort    [11, time, reason, detail]
 //	end      [12, time, 0, detail]
 //	unmodelled [13, time, 0, detail]

@@ -221,13 +221,7 @@ func (d *msgpackDecoder) incident(e *Event, t Type, fields, most int) (variety u
 func (d *msgpackDecoder) outage(e *Event, fields int) {
 	e.Kind = OutageKind(d.incident(e, Outage, fields, 4))
 	if fields > 2 {
-		d.losses = d.losses[:0]
-		for n := d.array(0, MaxLosses); n > 0 && d.err == nil; n-- {
-			d.array(7, 7)
-			l := Loss{Kind: LossKind(d.enum()), Call: d.call(), Length: d.uint(), Offset: d.uint(), Name: d.name(), To: d.name()}
-			d.fail(l.Kept.UnmarshalText([]byte(d.name())))
-			d.losses = append(d.losses, l)
-		}
+		d.losses = d.appendLosses(d.losses[:0])
 		e.Lost = d.losses
 	}
 	if fields > 3 {
@@ -235,12 +229,25 @@ func (d *msgpackDecoder) outage(e *Event, fields int) {
 	}
 }
 
+func (d *msgpackDecoder) appendLosses(losses []Loss) []Loss {
+	for n := d.array(0, MaxLosses); n > 0 && d.err == nil; n-- {
+		d.array(7, 7)
+		l := Loss{Kind: LossKind(d.enum()), Call: d.call(), Length: d.uint(), Offset: d.uint(), Name: d.name(), To: d.name()}
+		d.fail(l.Kept.UnmarshalText([]byte(d.name())))
+		losses = append(losses, l)
+	}
+	return losses
+}
+
 func (d *msgpackDecoder) fault(e *Event, fields int) {
-	if d.incident(e, Fault, fields, 5); fields > 2 {
-		d.wantFields(e, fields, 4, 5)
+	if d.incident(e, Fault, fields, 6); fields > 2 {
+		d.wantFields(e, fields, 4, 6)
 		e.Failed = &FailedCall{Call: d.call(), Error: d.name()}
 		if fields > 4 {
 			e.Failed.Stored = d.uint()
+		}
+		if fields > 5 {
+			e.Failed.Dropped = d.appendLosses(nil)
 		}
 	}
 }

@@ -211,18 +211,22 @@ func (w *Writer) incident(e *Event, code, variety uint8, fields int) {
 func (w *Writer) outage(e *Event) {
 	n := fieldCount(true, e.Detail != "", len(e.Lost) > 0, e.MoreLost != 0)
 	if w.incident(e, outageCode, uint8(e.Kind), n); n > 2 {
-		w.array(len(e.Lost))
+		w.losses(e.Lost)
 	}
-	for i := range e.Lost {
-		l := &e.Lost[i]
+	if n > 3 {
+		w.uints(e.MoreLost)
+	}
+}
+
+func (w *Writer) losses(losses []Loss) {
+	w.array(len(losses))
+	for i := range losses {
+		l := &losses[i]
 		w.array(7)
 		w.uints(uint64(l.Kind))
 		w.call(&l.Call)
 		w.uints(l.Length, l.Offset)
 		w.text(l.Name, l.To, l.Kept.String())
-	}
-	if n > 3 {
-		w.uints(e.MoreLost)
 	}
 }
 
@@ -231,10 +235,13 @@ func (w *Writer) fault(e *Event) {
 		w.incident(e, faultCode, 0, fieldCount(false, e.Detail != ""))
 		return
 	}
-	w.incident(e, faultCode, 0, 5)
+	w.incident(e, faultCode, 0, 5+fieldCount(len(e.Failed.Dropped) > 0))
 	w.call(&e.Failed.Call)
 	w.text(e.Failed.Error)
 	w.uints(e.Failed.Stored)
+	if len(e.Failed.Dropped) > 0 {
+		w.losses(e.Failed.Dropped)
+	}
 }
 
 func (w *Writer) call(c *Call) {

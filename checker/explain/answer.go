@@ -139,8 +139,8 @@ func (a *wrongAnswer) explain(e *Explanation) Rule {
 	e.Summary = a.summary(rule)
 	if rule == LostWrite && a.syncedAfterFailure() {
 		e.FailedSync = a.Outage.FailedSync
-		e.Summary += fmt.Sprintf(" The device had failed a sync at event %d. What such a sync drops "+
-			"may stay readable, but no later sync writes it.", e.FailedSync)
+		e.Summary += fmt.Sprintf(" The device had failed a sync at event %d, "+
+			"and no later sync writes what that one may have dropped.", e.FailedSync)
 	}
 	e.Changes = []Change{{a.obj, a.oldest.Change.Seq}, {a.obj, a.candidates[0].Seq}, {a.obj, a.Op.Data.Newest()}}
 	if differences := a.candidates[0].Differences; len(differences) > 0 {

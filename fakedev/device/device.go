@@ -11,7 +11,8 @@ import "errors"
 const SectorSize = 4096
 
 // ErrIO is the error of a request that the device failed. A failed write may
-// have landed in part, and a failed fsync has made nothing durable.
+// have landed in part. A failed fsync has made nothing durable, and may have lost any
+// write that was not: reads no longer see it, and no later fsync brings it back.
 var ErrIO = errors.New("input/output error")
 
 // ID names an open device, as a file descriptor does.

@@ -4,8 +4,9 @@
 //
 // It models requests that complete out of order, a volatile write cache, power
 // cuts that drop or tear writes between sectors, a process that dies while the
-// cache lives on, failed requests, and a disk that lies about fsync. It does
-// not model bit rot, misdirected writes or a torn sector.
+// cache lives on, failed requests, a failed fsync that loses cached writes, and a
+// disk that lies about fsync. It does not model bit rot, misdirected writes or a
+// torn sector.
 package disk
 
 import (
@@ -208,11 +209,30 @@ func (d *Disk) land(req *request, length int) {
 
 func (d *Disk) fail(req *request) error {
 	d.failNext[req.Op] = false
-	if req.Op == device.Write {
+	fault := Fault{Request: req.identity()}
+	switch req.Op {
+	case device.Write:
 		d.land(req, d.rng.IntN(sectorsOf(req.Request).count+1)*device.SectorSize)
+	case device.Fsync:
+		fault.Dropped = d.dropCached()
+	case device.Read:
 	}
 	if d.cfg.OnFault != nil {
-		d.cfg.OnFault(Fault{req.identity()})
+		d.cfg.OnFault(fault)
 	}
 	return device.ErrIO
+}
+
+// dropCached loses none of the cached writes, about half, or all. A drive gives up on a
+// sector that it cannot write, and a reset empties its cache. No page cache stands in
+// front of this disk, so reads see the older sectors at once.
+func (d *Disk) dropCached() []Request {
+	halves := d.rng.IntN(3)
+	dropped := d.cache.discard(func() bool { return d.rng.IntN(2) < halves })
+	if d.cfg.Trace != nil {
+		for _, w := range dropped {
+			d.cfg.Trace(fmt.Sprintf("failed fsync: disk #%d, the cached %s is dropped", w.Number, w))
+		}
+	}
+	return dropped
 }

@@ -93,6 +93,12 @@ func TestOutcomes(t *testing.T) {
 			writeThen(func(b bench) { b.submit(device.Fsync, 0, nil); b.PowerLoss(disk.Cut{}) }), "..."},
 		{"a failed fsync syncs nothing", cached,
 			writeThen(func(b bench) { b.FailNext(device.Fsync); fsync(b); b.PowerLoss(disk.Cut{}) }), "..."},
+		{"a failed fsync drops cached writes one by one", cached,
+			writeThen(func(b bench) { b.write(1, "b"); b.drain(); b.FailNext(device.Fsync); fsync(b) }), "... .b. aaa aba"},
+		{"a second fsync does not bring them back", cached,
+			writeThen(func(b bench) { b.FailNext(device.Fsync); fsync(b); fsync(b); b.PowerLoss(disk.Cut{}) }), "... aaa"},
+		{"a failed fsync drops nothing durable", cached,
+			writeThen(func(b bench) { fsync(b); b.write(1, "b"); b.drain(); b.FailNext(device.Fsync); fsync(b) }), "aaa aba"},
 		{"a lying fsync syncs nothing", disk.Config{VolatileCache: true, Lying: true},
 			writeThen(func(b bench) { fsync(b); b.PowerLoss(disk.Cut{}) }), "..."},
 		{"a kill keeps the cache", cached,
@@ -174,6 +180,32 @@ func TestInjectedErrorIsAnnouncedOnce(t *testing.T) {
 	if !errors.Is(*first, device.ErrIO) || *second != nil || len(faults) != 1 ||
 		faults[0].Number != 1 || faults[0].String() != "EIO on write of 4096 bytes at 0" {
 		t.Errorf("errors %v and %v, faults %q", *first, *second, faults)
+	}
+}
+
+func TestAFailedFsyncReportsWhatItDropped(t *testing.T) {
+	for seed := range uint64(20) {
+		want := []byte("aaaa.")
+		b := newBench(t, seed, disk.Config{VolatileCache: true, OnFault: func(f disk.Fault) {
+			for _, w := range f.Dropped {
+				want[w.Offset/sector] = '.'
+			}
+		}})
+		for i := range int64(4) {
+			b.write(i, "a")
+		}
+		b.drain()
+		b.FailNext(device.Fsync)
+		b.submit(device.Fsync, 0, nil)
+		b.drain()
+		// The next fsync covers all that is left, and still not the write beside it.
+		b.submit(device.Fsync, 0, nil)
+		b.write(4, "b")
+		b.drain()
+		b.PowerLoss(disk.Cut{})
+		if got := b.read(5); got != string(want) {
+			t.Errorf("seed %d: the media holds %s, want %s", seed, got, want)
+		}
 	}
 }
 

@@ -70,7 +70,7 @@ func (p *Pending) Apply(choice pending.Choice, rng *rand.Rand) (*Disk, []Loss, e
 func (d *Disk) atRisk() []write {
 	writes := slices.Clone(d.cache.writes)
 	for _, req := range d.inFlight.writes() {
-		writes = append(writes, write{req.identity(), sectorsOf(req.Request), req.Buf})
+		writes = append(writes, write{Request: req.identity(), span: sectorsOf(req.Request), data: req.Buf})
 	}
 	return writes
 }

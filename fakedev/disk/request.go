@@ -32,6 +32,9 @@ func (r Request) String() string {
 }
 
 // Fault is a request that failed because of [Disk.FailNext].
-type Fault struct{ Request }
+type Fault struct {
+	Request
+	Dropped []Request // the cached writes that a failed fsync lost, in order of completion
+}
 
 func (f Fault) String() string { return "EIO on " + f.Request.String() }

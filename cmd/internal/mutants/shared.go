@@ -24,6 +24,14 @@ var sharedBugs = Family{Name: "Both engines", Seed: spread(0, 24), Bugs: []Bug{{
 		"case d.dirty && d.current == nil:",
 	}},
 }, {
+	Name: "failed-fsync-retried", Area: "Errors",
+	Mistake: "A failed fsync is tried again, and the second one is believed.",
+	Edits: []Edit{{
+		coreDir + "disk.go",
+		`d.Stop(fmt.Errorf("fsync: %w", err))`,
+		"d.next = append(d.current, d.next...)\nd.startFsync()\nreturn",
+	}},
+}, {
 	Name: "second-sync-returns-early", Area: "Sync",
 	Mistake: "A second sync returns at once, because the first took the dirty flag.",
 	Edits: []Edit{{

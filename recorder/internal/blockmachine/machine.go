@@ -45,7 +45,7 @@ func New(cfg Config, observer drive.Observer, dice workload.Dice) *Machine {
 	size := int64(w.LogSize) + 64<<20 + int64(2*w.Objects+w.SpareBlocks)*int64(w.ObjectSize)
 	return &Machine{cfg: cfg, observer: observer, buffers: bufferPool.Get().(*buffers), disk: disk.New(disk.Config{
 		Size: max(minDiskSize, size), VolatileCache: !cfg.NoCache, Lying: cfg.Lying,
-		OnFault: func(f disk.Fault) { observer.Fault(histories.FailedCall{Call: fact(f.Request), Error: "EIO"}) }, Trace: cfg.Trace,
+		OnFault: func(f disk.Fault) { observer.Fault(failure(f)) }, Trace: cfg.Trace,
 	}, dice.Rand)}
 }
 
@@ -56,6 +56,20 @@ var callKinds = map[device.Op]histories.CallKind{
 // fact returns a request as a history has it.
 func fact(r disk.Request) histories.Call {
 	return histories.Call{Number: r.Number, Kind: callKinds[r.Op], Offset: uint64(r.Offset), Length: uint64(r.Length)}
+}
+
+// failure returns a fault as a history has it.
+func failure(f disk.Fault) histories.FailedCall {
+	failed := histories.FailedCall{Call: fact(f.Request), Error: "EIO"}
+	for _, w := range f.Dropped {
+		failed.Dropped = append(failed.Dropped, lostWrite(histories.LostCachedWrite, w, nil))
+	}
+	return failed
+}
+
+func lostWrite(kind histories.LossKind, w disk.Request, kept []bool) histories.Loss {
+	call := fact(w)
+	return histories.Loss{Kind: kind, Call: call, Offset: call.Offset, Length: call.Length, Kept: kept}
 }
 
 // enter runs the store's code, and reports what went wrong in it.
@@ -171,11 +185,11 @@ func (*Machine) Sleep(time.Duration) bool { return false }
 func (m *Machine) Outage(kind histories.OutageKind, cut workload.Cut) (losses drive.Losses) {
 	if kind == histories.Power {
 		for _, l := range m.disk.PowerLoss(disk.Cut{SurvivalPercent: cut.Survival, Scatter: cut.Scatter, Spare: cut.Spare}) {
-			call, kind := fact(l.Request), histories.LostInFlightWrite
+			kind := histories.LostInFlightWrite
 			if l.Cached {
 				kind = histories.LostCachedWrite
 			}
-			losses.Add(l.Index, histories.Loss{Kind: kind, Call: call, Offset: call.Offset, Length: call.Length, Kept: l.Kept})
+			losses.Add(l.Index, lostWrite(kind, l.Request, l.Kept))
 		}
 	} else {
 		m.disk.Kill()
