@@ -13,25 +13,31 @@ import (
 // Config describes a disk, which always has a volatile cache.
 type Config struct {
 	Lying bool   // a flush succeeds and does nothing
-	Seed  uint64 // decides what a failed request leaves
+	Seed  uint64 // decides what a failed write leaves
+	// Overlap lets several requests be in flight, so that others can overtake one that is
+	// held. Nothing overtakes a flush.
+	Overlap bool
 }
 
 // Hook sees each read, write and flush before it takes effect, and says whether it
-// fails. It may hold the request by not returning, and no other request starts meanwhile.
-// It may take a snapshot, in which a held write is in flight.
+// fails. It may hold the request by not returning. Without [Config.Overlap], no other
+// request starts meanwhile. It may take a snapshot, in which a held write is in flight.
+//
+// A failed write may land in part. A failed flush does nothing: if it dropped what is
+// cached, the kernel could not tell the programs whose files that was.
 type Hook func(disk.Request) (fail bool)
 
 // Disk is a copy of an image with the power on. It can be mounted once, and is safe for
 // concurrent use.
 type Disk struct {
-	fs   Type
-	info device.Info
-	id   btrfsID
-	used atomic.Bool // it has been mounted
-
-	turn sync.Mutex // held for the whole of a request
+	fs      Type
+	overlap bool
+	info    device.Info
+	id      btrfsID
+	used    atomic.Bool // it has been mounted
 
 	mu        sync.Mutex
+	completed sync.Cond // a request has
 	simulated *disk.Disk
 	hook      Hook
 	unhooked  chan struct{} // closed when the hook is replaced
@@ -42,7 +48,8 @@ func (i *Image) Disk(cfg Config) *Disk {
 	i.mu.Lock()
 	defer i.mu.Unlock()
 	simulated := i.media.Copy(cfg.Lying, rand.New(rand.NewPCG(cfg.Seed, 0)))
-	d := &Disk{fs: i.fs, info: simulated.Info(), simulated: simulated, unhooked: make(chan struct{})}
+	d := &Disk{fs: i.fs, overlap: cfg.Overlap, info: simulated.Info(), simulated: simulated, unhooked: make(chan struct{})}
+	d.completed.L = &d.mu
 	_, _ = cryptorand.Read(d.id[:]) // never fails
 	return d
 }
@@ -67,18 +74,19 @@ func (d *Disk) Snapshot(scatter bool) *Snapshot {
 
 // serve takes one of the kernel's requests past the hook to the disk.
 func (d *Disk) serve(op device.Op, offset int64, buf []byte) (err error) {
-	d.turn.Lock()
-	defer d.turn.Unlock()
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	defer d.completed.Broadcast()
+	// A program's direct I/O can write one sector twice at once, which the disk refuses.
+	for !d.overlap && !d.simulated.Idle() || op == device.Write && d.simulated.Writing(offset, int64(len(buf))) {
+		d.completed.Wait()
+	}
 	d.simulated.Queue().Submit(device.Request{Device: d.info.ID, Op: op, Offset: offset, Buf: buf, Done: func(result error) { err = result }})
 	if misuse := d.simulated.Misuse(); misuse != nil {
 		return misuse
 	}
-	if d.hook != nil && d.ask(disk.Request{Number: d.simulated.Requests(), Op: op, Offset: offset, Length: int64(len(buf))}) {
-		d.simulated.FailNext(op)
-	}
-	d.simulated.Step()
+	request := disk.Request{Number: d.simulated.Requests(), Op: op, Offset: offset, Length: int64(len(buf))}
+	d.simulated.Complete(request.Number, d.hook != nil && d.ask(request))
 	if op == device.Read && d.fs == Btrfs {
 		d.id.stamp(buf, offset)
 	}

@@ -51,7 +51,7 @@ func Format(t Type, size int64) (*Image, error) {
 }
 
 // Snapshot is a disk at one moment. Its items are the sectors that were not durable:
-// those of the cached writes, then those of a held one. It stays good whatever the disk
+// those of the cached writes, then those of the held ones. It stays good whatever the disk
 // does next, and is not safe for concurrent use.
 type Snapshot struct {
 	pending.List[disk.Item]

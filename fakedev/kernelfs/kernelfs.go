@@ -7,7 +7,7 @@
 //
 //	Format -> Image -> Disk, which is mounted -> Snapshot -> a choice -> Image
 //
-// The disk gets one request at a time, of at most 64 KiB. It takes no discards, and
+// A request has at most 64 KiB. The disk takes no discards, and
 // the kernel writes zeros itself. A loop device has no forced unit access, so the kernel
 // follows such a write with a flush.
 //

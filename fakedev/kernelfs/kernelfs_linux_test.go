@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/moby/sys/mountinfo"
@@ -148,6 +149,41 @@ func TestAHeldWriteIsInFlightAndCanTear(t *testing.T) {
 	}
 	check(m.Unmount()) // the hook has not returned
 	check(<-result)
+}
+
+func TestACommitOvertakesAHeldWrite(t *testing.T) {
+	d := empty(t, kernelfs.Ext4).Disk(kernelfs.Config{Overlap: true})
+	m := get(d.Mount("", ""))
+	defer m.Unmount()
+	check(write(m, "f", "old", os.O_SYNC))
+	seen := make(chan struct{})
+	var first atomic.Bool
+	d.Watch(func(r disk.Request) bool {
+		if r.Op == device.Write && !first.Swap(true) {
+			close(seen)
+			<-t.Context().Done()
+		}
+		return false
+	})
+	go func() { _ = write(m, "f", "new", os.O_APPEND|os.O_SYNC) }()
+	<-seen
+	check(m.Commit())
+	if got := files(durable(d))["f"]; got != "old\x00\x00\x00" {
+		t.Errorf("got %q, want the new length without its data", got)
+	}
+}
+
+func TestAFailedFlushKeepsTheCache(t *testing.T) {
+	d, m := mount(t, empty(t, kernelfs.Ext4))
+	check(errors.Join(write(m, "a", "old", os.O_SYNC), write(m, "b", "old", os.O_SYNC)))
+	check(errors.Join(write(m, "a", "new", 0), m.WriteBack("a", 0, 0)))
+	d.Watch(func(r disk.Request) bool { return r.Op == device.Fsync })
+	if err := write(m, "b", "new", unix.O_DSYNC); err == nil {
+		t.Error("the sync succeeded")
+	}
+	if cached, synced := files(d.Snapshot(false).Whole())["a"], files(durable(d))["a"]; cached != "new" || synced != "old" {
+		t.Errorf("the cache has %q, and the media %q", cached, synced)
+	}
 }
 
 func TestAFailedRequestReachesTheProgram(t *testing.T) {

@@ -32,7 +32,7 @@ func TestMain(m *testing.M) {
 func cutForEver(fs kernelfs.Type, dir string) {
 	image := get(kernelfs.Format(fs, kernelfs.DefaultSize))
 	held := filepath.Join(dir, "held")
-	d := image.Disk(kernelfs.Config{})
+	d := image.Disk(kernelfs.Config{Overlap: rand.N(2) == 0})
 	m := get(d.Mount(held, ""))
 	file := get(os.ReadFile(filepath.Join("/sys/block", filepath.Base(mountsAt(held)[0].Source), "loop/backing_file")))
 	d.Watch(func(disk.Request) bool {
@@ -41,7 +41,7 @@ func cutForEver(fs kernelfs.Type, dir string) {
 	})
 	go func() { _ = write(m, "f", "held", os.O_SYNC) }()
 	for {
-		d := image.Disk(kernelfs.Config{})
+		d := image.Disk(kernelfs.Config{Overlap: rand.N(2) == 0})
 		m := get(d.Mount(filepath.Join(dir, "busy"), ""))
 		check(write(m, "f", "data", os.O_SYNC))
 		image = durable(d)

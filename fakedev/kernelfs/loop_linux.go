@@ -34,8 +34,11 @@ func openFreeLoop() (*os.File, error) {
 
 // attachLoop makes a block device of a file. The kernel frees the device once it is
 // neither open nor mounted, and refuses to configure one that is in use.
-func attachLoop(backing int) (*os.File, error) {
+func attachLoop(backing int, overlap bool) (*os.File, error) {
 	config := unix.LoopConfig{Fd: uint32(backing), Size: device.SectorSize, Info: unix.LoopInfo64{Flags: unix.LO_FLAGS_AUTOCLEAR}}
+	if overlap { // otherwise it waits for each read and write before it starts the next
+		config.Info.Flags |= unix.LO_FLAGS_DIRECT_IO
+	}
 	for try := 1; ; try++ {
 		loop, err := openFreeLoop()
 		if err != nil {

@@ -55,14 +55,11 @@ func (m *Mount) Unmount() error { return m.unmount() }
 // WriteBack sends a file's dirty pages in a range to the disk, as the kernel may at any
 // time, and waits for them. It neither commits the journal nor flushes the disk. The
 // name is relative to the root, and a length of 0 reaches to the end.
+//
+// It collects any error of the file's writes, which a program that opens the file later
+// then misses.
 func (m *Mount) WriteBack(name string, offset, length int64) error {
-	return m.writeBack(name, offset, length, true)
-}
-
-// StartWriteBack is WriteBack without the wait. To wait is to collect any error, which
-// a program that opens the file later would then miss.
-func (m *Mount) StartWriteBack(name string, offset, length int64) error {
-	return m.writeBack(name, offset, length, false)
+	return m.writeBack(name, offset, length)
 }
 
 // Commit commits the journal, as the kernel does every few seconds. That flushes the
@@ -71,6 +68,9 @@ func (m *Mount) Commit() error { return m.commit() }
 
 // Sync makes everything durable, by syncfs.
 func (m *Mount) Sync() error { return m.sync() }
+
+// Free returns the bytes that any user could still write.
+func (m *Mount) Free() (int64, error) { return m.free() }
 
 // Detach removes the mount that a dead process left at dir, without waiting for its
 // janitor to. It leaves alone any mount that this package did not make.

@@ -59,12 +59,16 @@ func (m *Mount) withFile(name string, flags uint64, f func(fd int) error) error 
 func (m *Mount) leave() error { return m.withRoot(unmount) }
 func (m *Mount) sync() error  { return m.withFile(".", unix.O_RDONLY, unix.Syncfs) }
 
-func (m *Mount) writeBack(name string, offset, length int64, wait bool) error {
-	flags := unix.SYNC_FILE_RANGE_WRITE
-	if wait {
-		flags = unix.SYNC_FILE_RANGE_WRITE_AND_WAIT
-	}
-	return m.withFile(name, unix.O_RDONLY|unix.O_NONBLOCK, func(fd int) error { return unix.SyncFileRange(fd, offset, length, flags) })
+func (m *Mount) free() (int64, error) {
+	var stat unix.Statfs_t
+	err := m.withRoot(func(root int) error { return unix.Fstatfs(root, &stat) })
+	return int64(stat.Bavail) * int64(stat.Bsize), err //nolint:unconvert // it is narrower on some machines
+}
+
+func (m *Mount) writeBack(name string, offset, length int64) error {
+	return m.withFile(name, unix.O_RDONLY|unix.O_NONBLOCK, func(fd int) error {
+		return unix.SyncFileRange(fd, offset, length, unix.SYNC_FILE_RANGE_WRITE_AND_WAIT)
+	})
 }
 
 // commit syncs a new file that has no name. On btrfs that would commit nothing else.

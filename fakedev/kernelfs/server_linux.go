@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"strconv"
 	"strings"
@@ -53,7 +54,10 @@ var theServer = sync.OnceValues(func() (*server, error) {
 	if err != nil {
 		return nil, fmt.Errorf("starting the process that relays the disk's requests: %w", err)
 	}
-	requests, err := fusemount.NewServer(s, socket, &fuse.MountOptions{MaxWrite: maxRequestBytes})
+	requests, err := fusemount.NewServer(s, socket, &fuse.MountOptions{
+		// The queue is shared, so that it must have room for what hooks hold on all disks.
+		MaxWrite: maxRequestBytes, MaxBackground: math.MaxUint16, ExtraCapabilities: fuse.CAP_ASYNC_DIO,
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -71,7 +75,7 @@ func (s *server) attach(d *Disk) (*os.File, error) {
 		return nil, fmt.Errorf("opening the disk's file: %w", err)
 	}
 	defer unix.Close(backing)
-	return attachLoop(backing)
+	return attachLoop(backing, d.overlap)
 }
 
 func (s *server) disk(node uint64) (*Disk, bool) {
