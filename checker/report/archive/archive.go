@@ -128,7 +128,7 @@ func copyEvidence(from, final string) error {
 	}
 	temp := atomicfile.TempName(final)
 	defer os.RemoveAll(temp)
-	if err := os.CopyFS(temp, os.DirFS(from)); err != nil {
+	if err := os.CopyFS(temp, copyable{os.DirFS(from).(fs.ReadLinkFS)}); err != nil {
 		return err
 	}
 	if err := filepath.WalkDir(temp, syncEntry); err != nil {
@@ -138,6 +138,15 @@ func copyEvidence(from, final string) error {
 		return err
 	}
 	return atomicfile.SyncDir(filepath.Dir(final))
+}
+
+// copyable is a folder without its sockets and FIFOs, which hold no data and would stop
+// [os.CopyFS]. That copies a symbolic link as a link, and never follows it.
+type copyable struct{ fs.ReadLinkFS }
+
+func (c copyable) ReadDir(name string) ([]fs.DirEntry, error) {
+	entries, err := fs.ReadDir(c.ReadLinkFS, name)
+	return slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return e.Type()&^(fs.ModeDir|fs.ModeSymlink) != 0 }), err
 }
 
 func syncEntry(path string, entry fs.DirEntry, err error) error {

@@ -32,6 +32,12 @@ func (l location) join(name string) location {
 	return location{filepath.Join(l.shown, name), filepath.Join(l.real, name)}
 }
 
+// inEvidence reports whether a folder is a history's evidence, or lies in one. The links
+// there are the tested store's, and may point anywhere or nowhere.
+func (l location) inEvidence() bool {
+	return strings.Contains(strings.ToLower(filepath.ToSlash(l.real))+"/", histories.EvidenceSuffix+"/")
+}
+
 func locateFolder(path string) location {
 	resolved, err := filepath.EvalSymlinks(path)
 	if err == nil {
@@ -75,6 +81,9 @@ func (f *finder) searchFolder(folder location) (found bool) {
 	if err != nil {
 		f.addAbsent(folder, cause(err))
 		found = true
+	}
+	if folder.inEvidence() { // it was named, as by a shell's *
+		children = slices.DeleteFunc(children, func(child fs.DirEntry) bool { return child.Type() == fs.ModeSymlink })
 	}
 	// Names are in order already. Shorter ones go first, which puts seed-9 before seed-10.
 	slices.SortStableFunc(children, func(a, b fs.DirEntry) int { return cmp.Compare(len(a.Name()), len(b.Name())) })
