@@ -2,6 +2,7 @@ package faultfs
 
 import (
 	"math/rand/v2"
+	"slices"
 	"syscall"
 
 	"github.com/powercut/powercut/fakedev/pending"
@@ -45,7 +46,7 @@ func (f *FS) CrashReport(cfg CrashConfig) (*FS, []Loss) {
 func (f *FS) Durable(name string) ([]byte, bool) {
 	crashed := f.Crash()
 	var e entry
-	err := crashed.find(&e, crashed.root, name)
+	err := crashed.follow(&e, crashed.root, name)
 	if err != nil {
 		return nil, false
 	}
@@ -60,7 +61,7 @@ func (f *FS) Tear(name string, keep int) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	var e entry
-	err := f.find(&e, f.root, name)
+	err := f.follow(&e, f.root, name)
 	switch {
 	case err != nil:
 	case e.node.dir != nil:
@@ -71,38 +72,100 @@ func (f *FS) Tear(name string, keep int) error {
 	return pathError("tear", name, err)
 }
 
-// draw makes a random legal choice. Recorded histories replay only while it takes
-// the same numbers from the PRNG, in the same order.
+// draw makes a random legal choice.
 func (c *crash) draw(cfg CrashConfig, order pending.Order) pending.Choice {
-	rng := rand.New(rand.NewPCG(cfg.Seed, 0x9e3779b97f4a7c15))
-	lands := func() bool { return rng.IntN(100) < cfg.UnsyncedPercent }
-	choice, spared := make(pending.Choice, c.items), map[int]bool{}
-	for _, index := range cfg.Spare {
-		spared[index] = true
-	}
-	prefix := drawPrefix(rng, cfg.UnsyncedPercent, len(c.changes))
-	for i, d := range c.changes {
+	d := dice{rand.New(rand.NewPCG(cfg.Seed, 0x9e3779b97f4a7c15)), cfg.UnsyncedPercent}
+	choice := make(pending.Choice, c.items)
+	prefix := drawPrefix(d.Rand, cfg.UnsyncedPercent, len(c.changes))
+	for i, change := range c.changes {
 		drawn := i < prefix
 		if c.fs.profile == Posix {
-			drawn = lands()
+			drawn = d.lands()
 		}
-		choice[i] = drawn && !c.follows(d) || spared[i]
+		choice[i] = drawn && !c.follows(change)
 	}
-	for _, file := range c.files {
-		if lands() && file.length != none {
-			choice[file.length] = true
-		}
-		loss, inLoss := 0, false // adjoining pieces that draw a loss are spared as one
-		for i, p := range file.pieces {
-			drawn := lands()
-			if drawn || !inLoss || file.pieces[i-1].to != p.from {
-				loss = file.first + i
-			}
-			choice[file.first+i], inLoss = drawn || spared[loss], !drawn
-		}
+	for i := range c.files {
+		c.files[i].draw(d, choice)
 	}
 	order.Complete(choice)
+	if len(cfg.Spare) > 0 {
+		c.spare(cfg.Spare, choice)
+		order.Complete(choice)
+	}
 	return choice
+}
+
+type dice struct {
+	*rand.Rand
+	percent int
+}
+
+func (d dice) lands() bool { return d.IntN(100) < d.percent }
+
+// sometimes is for the states between all and nothing, which 0 and 100 percent never give.
+func (d dice) sometimes(outOf int) bool {
+	return d.IntN(outOf) == 0 && d.percent > 0 && d.percent < 100
+}
+
+// draw decides once for each unit, so that one which was written often is as likely to be lost.
+func (file *dirtyFile) draw(d dice, choice pending.Choice) {
+	lagging := d.sometimes(4) // the length may stay behind the bytes
+	for i, p := range file.pieces {
+		if p.superseded {
+			continue
+		}
+		if !d.lands() {
+			if p.previous == none || !d.sometimes(2) {
+				continue
+			}
+			// One of the earlier versions, each as likely.
+			for count, older := 1, p.previous; older != none; count, older = count+1, file.pieces[older].previous {
+				if d.IntN(count) == 0 {
+					i = older
+				}
+			}
+		}
+		choice[file.firstPiece+i] = true
+		for ; !lagging && i != none; i = file.pieces[i].previous {
+			file.show(i, choice)
+		}
+	}
+	if count := len(file.lengths); d.lands() && count > 0 {
+		if d.sometimes(2) {
+			count = 1 + d.IntN(count)
+		}
+		choice[file.firstLength+count-1] = true
+	}
+}
+
+// show chooses the length that a piece needs to be seen.
+func (file *dirtyFile) show(piece int, choice pending.Choice) {
+	if length := file.pieces[piece].length; length != none {
+		choice[file.firstLength+length] = true
+	}
+}
+
+// spare chooses all of each loss that begins at one of those items.
+func (c *crash) spare(items []int, choice pending.Choice) {
+	spared := map[int]bool{}
+	for _, item := range items {
+		if spared[item] = true; item >= 0 && item < len(c.changes) {
+			choice[item] = true
+		}
+	}
+	drawn := slices.Clone(choice)
+	for _, file := range c.files {
+		for first, end := range file.runs(func(i int, p *piece) bool {
+			return !drawn[file.firstPiece+i] || p.length != none && !drawn[file.firstLength+p.length]
+		}) {
+			for i, on := first, false; i < end; i++ {
+				if on = on || spared[file.firstPiece+i]; on {
+					choice[file.firstPiece+i] = true
+					file.show(i, choice)
+				}
+			}
+		}
+	}
 }
 
 // drawPrefix picks how many changes an ordered journal had committed. Every

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/powercut/powercut/fakedev/faultfs"
@@ -34,6 +35,24 @@ func play(t testing.TB, f *faultfs.FS, script string) *faultfs.FS {
 			must(t, file.Close())
 		case "sync":
 			err = open(t, f, name).Sync()
+		case "datasync":
+			err = open(t, f, name).Datasync()
+		case "syncfs":
+			err = f.SyncAll()
+		case "failsync":
+			f.Add(faultfs.Rule{Op: faultfs.OpSync, Err: syscall.EIO, Times: 1})
+			if open(t, f, name).Sync() == nil {
+				t.Fatal("the sync did not fail")
+			}
+		case "evict":
+			f.Evict()
+		case "exchange":
+			err = f.Exchange(name, arg)
+		case "symlink":
+			err = f.Symlink(name, arg)
+		case "punch":
+			length, _ := strconv.Atoi(word[3])
+			err = open(t, f, name).Punch(int64(number), int64(length))
 		case "truncate":
 			err = open(t, f, name).Truncate(int64(number))
 		case "tear":
@@ -63,7 +82,7 @@ func play(t testing.TB, f *faultfs.FS, script string) *faultfs.FS {
 // outcomes lists every state that seeded crashes give.
 func outcomes(t *testing.T, f *faultfs.FS) []string {
 	seen := map[string]bool{}
-	for seed := range uint64(200) {
+	for seed := range uint64(400) {
 		seen[tree(t, f.CrashWith(faultfs.CrashConfig{UnsyncedPercent: 50, Seed: seed})).String()] = true
 	}
 	return slices.Sorted(maps.Keys(seen))
@@ -75,15 +94,15 @@ func TestCrashOutcomes(t *testing.T) {
 	const twoDirs = "mkdir a; mkdir b; put a/f x; syncdir .; syncdir a; "
 	for _, c := range []struct{ name, script, posix, ext4 string }{
 		{"synced bytes need a synced name", "put f x", " | f=x", "f=x"},
-		{"a synced name does not sync its bytes", "write f x; syncdir .", "f= | f=0 | f=x", "f= | f=x"},
+		{"a synced name does not sync its bytes", "write f x; syncdir .", "f= | f=0 | f=x", ""},
 		{"both synced", "put f x; syncdir .", "f=x", ""},
-		{"append", "put f x; syncdir .; write f y", "f=x | f=x0 | f=xy", "f=x | f=xy"},
+		{"append", "put f x; syncdir .; write f y", "f=x | f=x0 | f=xy", ""},
 		{"overwrite", "put f xy; syncdir .; write f z 0", "f=xy | f=zy", ""},
 		{"remove", "put f x; syncdir .; remove f", "f=x | ", ""},
 		{"synced remove", "put f x; syncdir .; remove f; syncdir .", "", ""},
 		{"rename lands whole", "put f x; syncdir .; rename f g", "f=x | g=x", ""},
 		{"replace", "put f old; syncdir .; put t new; rename t f", "f=old | f=old t=new | f=new", "f=old t=new | f=new"},
-		{"replace without a file sync", "put f old; syncdir .; write t x; rename t f; syncdir .", "f= | f=0 | f=x", "f= | f=x"},
+		{"replace without a file sync", "put f old; syncdir .; write t x; rename t f; syncdir .", "f= | f=0 | f=x", ""},
 		{"a name is reused only after it is free", "put f old; syncdir .; rename f g; write f", "f=old | g=old | f= g=old", ""},
 		{"order of names", "write a; write b", " | a= | b= | a= b=", " | a= | a= b="},
 		{"file sync and earlier names", "write a; put b x; write c", " | a= | b=x | c= | a= b=x | a= c= | b=x c= | a= b=x c=", "a= b=x | a= b=x c="},
@@ -97,16 +116,32 @@ func TestCrashOutcomes(t *testing.T) {
 		{"move out, then remove the directory", twoDirs + "rename a/f f; remove a", "a/ a/f=x b/ | a/ a/f=x b/ f=x | a/ b/ f=x | b/ f=x", "a/ a/f=x b/ | a/ b/ f=x | b/ f=x"},
 		{"directories make no cycle", "mkdir a/b; syncdir .; syncdir a; rename a/b b; rename a b/a", "a/ a/b/ | a/ b/ | b/ b/a/", ""},
 		{"a directory moves whole", twoDirs + "rename a b/a; syncdir b", "b/ b/a/ b/a/f=x", ""},
-		{"shrink", "put f abc; syncdir .; truncate f 1", "f=abc | f=a", ""},
+		{"shrink", "put f abc; syncdir .; truncate f 1", "f=abc | f=a | f=a00", ""},
 		{"cut bytes do not come back", "put f abc; syncdir .; truncate f 1; truncate f 3", "f=abc | f=a | f=a00", ""},
-		{"rewrite in place", "put f old; syncdir .; truncate f 0; write f x", "f=old | f= | f=0 | f=x", "f=old | f= | f=x"},
+		{"rewrite in place", "put f old; syncdir .; truncate f 0; write f x", "f=old | f= | f=0 | f=x | f=x00", "f=old | f= | f=0 | f=x"},
+		{"a block lands without its truncation", "put f abcd; syncdir .; truncate f 1; write f x", "f=abcd | f=a000 | f=ax00 | f=a | f=a0 | f=ax", ""},
+		{"a block lands before its truncation", "put f ab; syncdir .; write f x 0; truncate f 0", "f=ab | f=xb | f=", ""},
+		{"a block lands between two writes", "put f ab; syncdir .; write f x 0; write f y 1; write f z 0", "f=ab | f=xb | f=xy | f=zy", ""},
+		{"a block lands without its length", "put f a; syncdir .; write f xy 0", "f=a | f=x | f=a0 | f=xy", ""},
+		{"two appends", "put f a; syncdir .; write f b; write f c", "f=a | f=a0 | f=a00 | f=ab | f=ab0 | f=abc", ""},
+		{"fdatasync leaves a rename", "write t x; datasync t; syncdir .; rename t f; datasync f", "t=x | f=x", ""},
+		{"fsync takes a rename", "write t x; datasync t; syncdir .; rename t f; sync f", "t=x | f=x", "f=x"},
+		{"fdatasync takes a truncation", "put f ab; syncdir .; truncate f 1; datasync f", "f=a", ""},
+		{"syncfs", "mkdir d; write d/f x; write g y; syncfs", "d/ d/f=x g=y", ""},
+		{"exchange lands whole", "put f x; put g y; syncdir .; exchange f g", "f=x g=y | f=y g=x", ""},
+		{"exchange between directories", twoDirs + "put b/g y; syncdir b; exchange a/f b/g; syncdir a", "a/ a/f=y b/ b/g=x", ""},
+		{"a punch within a block", "put f abc; syncdir .; punch f 1 1", "f=abc | f=a0c", ""},
+		{"a retried sync writes nothing", "put f a; syncdir .; write f x 0; failsync f; sync f", "f=a | f=x", ""},
+		{"a retried sync lands the length", "put f a; syncdir .; write f b; failsync f; sync f", "f=a0 | f=ab", ""},
+		{"a page that is written again is synced", "put f ab; syncdir .; write f x 0; failsync f; kill; write f y 1; sync f", "f=xy", ""},
+		{"an evicted page is gone", "put f ab; syncdir .; write f x 0; failsync f; kill; evict; write f y 1; sync f", "f=ay", ""},
 		{"truncation and later names", "put f x; syncdir .; truncate f 0; write g; syncdir .", "f=x g= | f= g=", "f= g="},
-		{"growth and earlier names", "put f; syncdir .; write g; write f x", "f= | f=0 | f=x | f= g= | f=0 g= | f=x g=", "f= | f= g= | f=x g="},
+		{"growth and earlier names", "put f; syncdir .; write g; write f x", "f= | f=0 | f=x | f= g= | f=0 g= | f=x g=", "f= | f= g= | f=0 g= | f=x g="},
 		{"kill syncs nothing", "put f x; syncdir .; write f y 0; kill", "f=x | f=y", ""},
 		{"sync after a kill", "write f x; kill; sync f; kill; syncdir .", "f=x", ""},
 		{"nothing is pending after a crash", "put f x; syncdir .; write f y; write g; crash", "f=x", ""},
-		{"tear", "put f a; syncdir .; write f bcd; tear f 2", "f=abc | f=abc0 | f=abcd", "f=abc | f=abcd"},
-		{"tear nothing", "put f a; syncdir .; write f b; tear f 0; tear f -1", "f=a | f=a0 | f=ab", "f=a | f=ab"},
+		{"tear", "put f a; syncdir .; write f bcd; tear f 2", "f=abc | f=abc0 | f=abcd", ""},
+		{"tear nothing", "put f a; syncdir .; write f b; tear f 0; tear f -1", "f=a | f=a0 | f=ab", ""},
 		{"tear past the tail", "put f a; syncdir .; write f bcd; tear f 99", "f=abcd", ""},
 	} {
 		if c.ext4 == "" {

@@ -1,8 +1,6 @@
 package faultfs
 
 import (
-	"io/fs"
-
 	"github.com/tidwall/btree"
 
 	"github.com/powercut/powercut/fakedev/faultfs/internal/cow"
@@ -18,8 +16,8 @@ type disk struct {
 
 // record is the durable state of one file or directory.
 type record struct {
-	tag     cow.Tag
-	mode    fs.FileMode
+	tag cow.Tag
+	attributes
 	links   int32 // durable names
 	modTime int64
 	content
@@ -32,7 +30,7 @@ func (d *disk) edit(n *node) *record {
 	if r != nil && r.tag == d.tag {
 		return r
 	}
-	r = &record{mode: n.mode, modTime: n.modTime}
+	r = &record{attributes: n.attributes, modTime: n.modTime}
 	if shared := n.synced; shared != nil {
 		*r = *shared
 		r.content = shared.borrow()
@@ -51,11 +49,11 @@ func (d *disk) edit(n *node) *record {
 // editContent lets change alter n's durable bytes.
 func (d *disk) editContent(n *node, change func(*content)) {
 	r := d.edit(n)
-	before := r.space()
+	before := r.space
 	change(&r.content)
 	r.modTime = n.modTime
 	if r.links > 0 {
-		d.usedBlocks += r.space() - before
+		d.usedBlocks += r.space - before
 	}
 }
 
@@ -69,7 +67,7 @@ func (d *disk) addName(dir *node, name string, n *node) {
 	r := d.edit(n)
 	if r.links++; r.links == 1 {
 		*d.records.Edit(n.number) = r
-		d.usedBlocks += r.space()
+		d.usedBlocks += r.space
 	}
 }
 
@@ -83,7 +81,7 @@ func (d *disk) unlink(n *node) {
 	r := d.edit(n)
 	if r.links--; r.links == 0 {
 		*d.records.Edit(n.number) = nil
-		d.usedBlocks -= r.space()
+		d.usedBlocks -= r.space
 	}
 }
 

@@ -5,13 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path"
 )
 
 // Export copies the filesystem, as programs see it at one moment, into a real
-// folder that is empty or does not exist yet. Holes stay holes, and hard links
-// stay links. To export a crashed state, call it on the result of a crash.
+// folder that is empty or does not exist yet. Holes stay holes, and links stay links:
+// none is followed. On Linux it also keeps sockets, FIFOs, the extended attributes that the
+// folder takes and, for root, owners. To export a crashed state, call it on the result of a crash.
 func (f *FS) Export(dir string) error {
 	if err := f.export(dir); err != nil {
 		return fmt.Errorf("export to %s: %w", dir, err)
@@ -35,7 +37,7 @@ func (f *FS) export(dir string) error {
 		return err
 	}
 	x := exporter{fs: f.Kill(), root: root, written: map[*node]string{}, buffer: bufio.NewWriterSize(nil, 64*BlockSize)}
-	return errors.Join(x.writeDir(x.fs.root, "."), root.Close())
+	return errors.Join(x.writeDir(x.fs.root, "."), exportAttributes(root, ".", x.fs.root.attributes), root.Close())
 }
 
 type exporter struct {
@@ -54,19 +56,30 @@ func (x *exporter) writeDir(dir *node, name string) error {
 	return nil
 }
 
-// write adds the owner's permissions, since the filesystem checks none and a
-// store may never have set any.
-func (x *exporter) write(n *node, name string) error {
-	if n.dir != nil {
-		if err := x.root.Mkdir(name, n.mode.Perm()|0o700); err != nil {
-			return err
-		}
-		return x.writeDir(n, name)
-	}
+// write adds the owner's permissions, since a store in this process may never have set any.
+func (x *exporter) write(n *node, name string) (err error) {
 	if first, ok := x.written[n]; ok {
 		return x.root.Link(first, name)
 	}
-	x.written[n] = name
+	switch x.written[n] = name; n.mode.Type() {
+	case fs.ModeDir:
+		if err = x.root.Mkdir(name, n.mode.Perm()|0o700); err == nil {
+			err = x.writeDir(n, name)
+		}
+	case fs.ModeSymlink:
+		err = x.root.Symlink(n.target, name)
+	case 0:
+		err = x.writeFile(n, name)
+	default:
+		err = exportSpecial(x.root, name, n.mode)
+	}
+	if err != nil {
+		return err
+	}
+	return exportAttributes(x.root, name, n.attributes)
+}
+
+func (x *exporter) writeFile(n *node, name string) error {
 	file, err := x.root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, n.mode.Perm()|0o600)
 	if err != nil {
 		return err

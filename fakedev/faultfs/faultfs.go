@@ -10,9 +10,9 @@
 // A [Rule] fails or holds the calls that it matches, a [Gate] lets a test step
 // in between two calls, and a [Hook] sees them all.
 //
-// Not modelled: damage to synced data, garbage in place of lost bytes, a block
-// landing as it was between two unsynced writes, pages dropped by a failed
-// sync, symbolic links, owners, permission checks and the wall clock.
+// It is held against ext4, XFS and btrfs: it can leave every state that they were seen
+// to leave. It does not model a faulty disk, which damages synced data or shows garbage in
+// place of lost bytes, and it leaves permission checks to the kernel that it is mounted in.
 package faultfs
 
 import (
@@ -112,6 +112,7 @@ type FS struct {
 	current Call // the one that is taking effect, for the items that it makes
 
 	shortcut shortcut
+	links    linkCount
 
 	usedBlocks   int64 // by files that have a name
 	orphanBlocks int64 // by files that are only open
@@ -122,7 +123,7 @@ type counters struct {
 	lastNumber int64  // of a node
 	lastCall   uint64 // the Number of a Call
 	lastSeq    uint64 // of a change
-	clock      int64  // Unix nanoseconds; moves on with each change, not with time
+	clock      int64  // Unix nanoseconds; moves on with each change, and keeps up with time while calls are watched
 }
 
 var _ vfs.FS = (*FS)(nil)
@@ -135,7 +136,7 @@ func New(opts ...Option) *FS {
 	}
 	now := time.Now().UnixNano()
 	var d disk
-	*d.records.Edit(rootNumber) = &record{mode: fs.ModeDir | 0o755, links: 1, modTime: now}
+	*d.records.Edit(rootNumber) = &record{attributes: attributes{fs.ModeDir | 0o755, usual}, links: 1, modTime: now}
 	f := boot(s, counters{lastNumber: rootNumber, clock: now}, d)
 	f.mount()
 	f.root.dir.complete = true

@@ -28,7 +28,7 @@ func TestFullDisk(t *testing.T) {
 	play(t, f, "kill; write second x") // which closes every file
 	must(t, first.Close())
 
-	must(t, second.(*faultfs.File).Allocate(0, 2*block, true))
+	must(t, second.Allocate(0, 2*block, true))
 	_, err = open(t, f, "third").Write([]byte("x"))
 	wantErr(t, err, syscall.ENOSPC)
 	_, err = second.Write(make([]byte, 2*block))

@@ -62,9 +62,9 @@ func tree(t testing.TB, fsys vfs.FS) files {
 	return all
 }
 
-func open(t testing.TB, f *faultfs.FS, name string) vfs.File {
+func open(t testing.TB, f *faultfs.FS, name string) *faultfs.File {
 	t.Helper()
 	file, err := f.OpenFile(name, os.O_RDWR|os.O_CREATE, 0o644)
 	must(t, err)
-	return file
+	return file.(*faultfs.File)
 }

@@ -13,6 +13,7 @@ type Inode struct {
 	Links int
 	// Blocks is the space taken, in units of [BlockSize].
 	Blocks int64
+	Owner
 }
 
 type fileInfo struct {
@@ -20,10 +21,11 @@ type fileInfo struct {
 	number, size, blocks, modTime int64
 	mode                          fs.FileMode
 	links                         int32
+	*rare
 }
 
 func (n *node) info(name string) fs.FileInfo {
-	return &fileInfo{name, n.number, n.size, n.space(), n.modTime, n.mode, n.links}
+	return &fileInfo{name, n.number, n.size + int64(len(n.target)), n.space, n.modTime, n.mode, n.links, n.rare}
 }
 
 func (i *fileInfo) Name() string       { return i.name }
@@ -31,7 +33,7 @@ func (i *fileInfo) Size() int64        { return i.size }
 func (i *fileInfo) Mode() fs.FileMode  { return i.mode }
 func (i *fileInfo) ModTime() time.Time { return time.Unix(0, i.modTime) }
 func (i *fileInfo) IsDir() bool        { return i.mode.IsDir() }
-func (i *fileInfo) Sys() any           { return Inode{i.number, int(i.links), i.blocks} }
+func (i *fileInfo) Sys() any           { return Inode{i.number, int(i.links), i.blocks, i.owner} }
 
 type dirEntry struct {
 	name string
@@ -42,10 +44,9 @@ func (e *dirEntry) Name() string { return e.name }
 func (e *dirEntry) IsDir() bool  { return e.at.node.dir != nil }
 
 func (e *dirEntry) Type() fs.FileMode {
-	if e.IsDir() {
-		return fs.ModeDir
-	}
-	return 0
+	e.at.fs.mu.Lock()
+	defer e.at.fs.mu.Unlock()
+	return e.at.node.mode.Type()
 }
 
 func (e *dirEntry) Info() (fs.FileInfo, error) {

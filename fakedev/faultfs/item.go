@@ -3,6 +3,7 @@ package faultfs
 import (
 	"cmp"
 	"fmt"
+	"slices"
 )
 
 // Kind is what an [Item] changes.
@@ -10,7 +11,7 @@ type Kind uint8
 
 // The kinds of items.
 const (
-	Created Kind = iota // a new file's name
+	Created Kind = iota // the name of a new file, symbolic link, socket or FIFO
 	MadeDir             // a new directory's name
 	Linked              // one more name for a file
 	Removed
@@ -18,10 +19,13 @@ const (
 	MovedIn  // the half of a rename between directories that adds the new name
 	MovedOut // its other half, which removes the old name
 	Resized  // a truncation, to a shorter or a longer length
-	Written  // the unsynced bytes of a block or sector
-	// Extended is the length of a written file, which under [Posix] can land ahead
-	// of the bytes. It is never a [Loss]: bytes that land bring their length along.
+	Written  // a block or sector as one call left it
+	// Extended is a length that writes gave a file. Without their bytes it shows zeros. It
+	// is never a [Loss]: the bytes that it would have shown are.
 	Extended
+	Exchanged  // one of the two halves of an exchange of names, which land together
+	Punched    // whole blocks became a hole
+	Attributed // a change of mode, owner or extended attributes
 )
 
 // Item is something unsynced, which a power cut lands whole or not at all.
@@ -29,10 +33,11 @@ type Item struct {
 	Kind Kind
 	// Name is the path that it concerns, and To the new path of a rename.
 	Name, To string
-	// Offset and Length are the range of Written bytes. Length is also the file's
+	// Offset and Length are the range of Written or Punched bytes. Length is also the file's
 	// new length, if Resized or Extended.
 	Offset, Length int64
-	// Call made the item. Of several writes to one block, it is the last.
+	// Call made the item. Where a file has been rewritten hundreds of times without a sync,
+	// one item can stand for several writes to a block, and this is the last.
 	Call Call
 }
 
@@ -53,6 +58,12 @@ func (it Item) String() string {
 		return "remove " + it.Name + ", renamed to " + it.To
 	case Written:
 		return fmt.Sprintf("%s: bytes %d-%d", it.Name, it.Offset, it.Offset+it.Length-1)
+	case Exchanged:
+		return "exchange " + it.Name + " and " + it.To
+	case Punched:
+		return fmt.Sprintf("%s: hole at bytes %d-%d", it.Name, it.Offset, it.Offset+it.Length-1)
+	case Attributed:
+		return it.Name + ": attributes"
 	case Resized, Extended:
 	}
 	return fmt.Sprintf("%s: length set to %d", it.Name, it.Length)
@@ -70,7 +81,9 @@ type Loss struct {
 func (d queuedChange) item() Item {
 	it := Item{Kind: d.kind, Call: d.call.cleaned()}
 	switch {
-	case d.kind == Resized:
+	case d.kind == Punched:
+		it.Name, it.Offset, it.Length = d.owner.path(), d.blocks.first*BlockSize, (d.blocks.end-d.blocks.first)*BlockSize
+	case !d.ofName():
 		it.Name, it.Length = d.owner.path(), d.size
 	case d.move != nil:
 		it.Name, it.To = d.move.from, d.move.to
@@ -85,23 +98,6 @@ func (d queuedChange) item() Item {
 // bytesItem describes adjoining pieces of the file.
 func (file *dirtyFile) bytesItem(run []piece) Item {
 	from, to := run[0].from, run[len(run)-1].to
-	return Item{Kind: Written, Name: file.path(), Offset: from, Length: to - from, Call: lastCall(run, Call{})}
-}
-
-func (file *dirtyFile) lengthItem() Item {
-	var truncation Call
-	if n := len(file.pending); n > 0 {
-		truncation = file.pending[n-1].call
-	}
-	return Item{Kind: Extended, Name: file.path(), Length: file.size, Call: lastCall(file.pieces, truncation)}
-}
-
-// lastCall returns the latest among last and the calls that wrote pieces.
-func lastCall(pieces []piece, last Call) Call {
-	for _, p := range pieces {
-		if p.block.number > last.Number {
-			last = p.block.call()
-		}
-	}
-	return last.cleaned()
+	last := slices.MaxFunc(run, func(a, b piece) int { return cmp.Compare(a.number, b.number) })
+	return Item{Kind: Written, Name: file.path(), Offset: from, Length: to - from, Call: last.call().cleaned()}
 }

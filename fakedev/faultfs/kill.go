@@ -20,10 +20,14 @@ func (f *FS) Kill() *FS {
 	f.disk.records, f.disk.tag = f.disk.records.Borrow(), cow.NewTag()
 	next.usedBlocks = f.usedBlocks
 	for _, n := range f.dirty.nodes {
-		next.dirty.add(next.adopt(n))
+		if !n.anonymous {
+			next.dirty.add(next.adopt(n))
+		}
 	}
 	for _, n := range f.queued.nodes {
-		next.adoptPending(n)
+		if !n.anonymous {
+			next.adoptPending(n)
+		}
 	}
 	next.mount()
 	return next
@@ -40,7 +44,7 @@ func (f *FS) adopt(theirs *node) *node {
 	theirs.content = theirs.borrow()
 	n := *theirs
 	n.opens, n.places, n.pending = 0, [2]int32{}, nil
-	n.spans = slices.Clone(theirs.spans)
+	n.versions = slices.Clone(theirs.versions)
 	if n.dir != nil {
 		n.dir = newDirectory(false)
 	}
@@ -57,7 +61,7 @@ func (f *FS) adoptPending(theirs *node) {
 		c := &n.pending[i]
 		c.node, c.replaced = f.adopt(c.node), f.adopt(c.replaced)
 		if m := c.move; m != nil {
-			c.move = &move{from: m.from, to: m.to, into: f.adopt(m.into)}
+			c.move = &move{from: m.from, to: m.to, into: f.adopt(m.into), across: m.across}
 		}
 		f.overlay(n, c)
 	}

@@ -1,20 +1,40 @@
 package faultfs
 
-import "github.com/powercut/powercut/fakedev/pending"
+import (
+	"iter"
+
+	"github.com/powercut/powercut/fakedev/pending"
+)
 
 // land writes the chosen items to the disk, and boots a filesystem from it. That
 // uses up the crash.
 func (c *crash) land(choice pending.Choice) (*FS, []Loss) {
 	var losses []Loss
 	for i, d := range c.changes {
-		if choice[i] {
-			c.fs.land(d.owner, d.change)
-		} else if !c.follows(d) {
+		if !choice[i] && !c.follows(d) {
 			losses = append(losses, Loss{i, d.item()})
 		}
 	}
+	landing := make(map[*node]*fileLanding, len(c.files))
 	for i := range c.files {
-		losses = c.landFile(&c.files[i], choice, losses)
+		landing[c.files[i].node] = &fileLanding{dirtyFile: &c.files[i], fs: c.fs, choice: choice}
+	}
+	for i, d := range c.changes {
+		if !choice[i] {
+			continue
+		}
+		if file := landing[d.owner]; file != nil {
+			file.landBefore(d.seq)
+			if d.kind == Resized {
+				file.truncation = i + 1
+			}
+		}
+		c.fs.land(d.owner, d.change)
+	}
+	for _, file := range c.files {
+		if file.links > 0 || file.synced != nil && file.synced.links > 0 { // or it is deleted, and stays so
+			losses = landing[file.node].finish(losses)
+		}
 	}
 	c.dropUnnamed()
 	next := boot(c.fs.settings, c.fs.counters, c.fs.disk)
@@ -22,34 +42,65 @@ func (c *crash) land(choice pending.Choice) (*FS, []Loss) {
 	return next, losses
 }
 
-// landFile lands a file's chosen bytes and length, and appends the other bytes to losses.
-func (c *crash) landFile(file *dirtyFile, choice pending.Choice, losses []Loss) []Loss {
-	if file.links == 0 && (file.synced == nil || file.synced.links == 0) {
-		return losses // deleted, and it stays so
+// fileLanding lands a file's chosen pieces, each in its place among the file's own changes.
+type fileLanding struct {
+	*dirtyFile
+	fs         *FS
+	choice     pending.Choice
+	next       int    // piece
+	seq        uint64 // of the last change that has landed
+	truncation int    // 1 + the item of the last one that has landed
+}
+
+func (l *fileLanding) landBefore(seq uint64) {
+	for l.seq = seq; l.next < len(l.pieces) && l.pieces[l.next].seq < seq; l.next++ {
+		if p := &l.pieces[l.next]; l.choice[l.firstPiece+l.next] {
+			start := p.from / p.unit * p.unit
+			l.fs.landBytes(l.node, p.version, start, start+p.unit)
+		}
 	}
-	if file.length != none && choice[file.length] {
-		c.fs.landLength(file.node, file.size)
-	}
-	pieces, kept := file.pieces, choice[file.first:]
-	for i, end := 0, 0; i < len(pieces); i = end {
-		// A run of adjoining pieces is one loss, or bytes of one block that all land.
-		block := pieces[i].block
-		for end++; end < len(pieces); end++ {
-			if next := pieces[end]; next.from != pieces[end-1].to || kept[end] != kept[i] || kept[i] && next.block != block {
-				break
+}
+
+// finish lands the rest of the file and its length, and appends its lost bytes to losses.
+func (l *fileLanding) finish(losses []Loss) []Loss {
+	landed := l.seq
+	l.landBefore(l.fs.lastSeq + 1)
+	var size int64
+	l.fs.disk.editContent(l.node, func(synced *content) {
+		for i, length := range l.lengths {
+			if l.choice[l.firstLength+i] && length.truncation == l.truncation-1 {
+				synced.size = max(synced.size, length.size)
 			}
 		}
-		if !kept[i] {
-			losses = append(losses, Loss{file.first + i, file.bytesItem(pieces[i:end])})
-			continue
-		}
-		c.fs.landBytes(file.node, pieces[i].from, pieces[end-1].to)
-		// Lengths are written back with whole blocks, not with sectors.
-		if c.fs.profile == Ext4 || !c.sectors {
-			c.fs.landLength(file.node, min(file.size, (block.index()+1)*BlockSize))
-		}
+		synced.trim()
+		synced.keepReserved(&l.content)
+		size = synced.size
+	})
+	for first, end := range l.runs(func(i int, p *piece) bool {
+		moot := p.tail || p.cutBy != 0 && p.cutBy <= landed
+		hidden := p.length != none && l.lengths[p.length].truncation >= l.truncation-1 && p.to > size
+		return !moot && (!l.choice[l.firstPiece+i] || hidden)
+	}) {
+		losses = append(losses, Loss{l.firstPiece + first, l.bytesItem(l.pieces[first:end])})
 	}
 	return losses
+}
+
+// runs yields each stretch of lost pieces in which one begins where the last ended.
+func (file *dirtyFile) runs(lost func(int, *piece) bool) iter.Seq2[int, int] {
+	return func(yield func(first, end int) bool) {
+		for first, end := 0, 1; first < len(file.pieces); first, end = end, end+1 {
+			if !lost(first, &file.pieces[first]) {
+				continue
+			}
+			for end < len(file.pieces) && file.pieces[end].from == file.pieces[end-1].to && lost(end, &file.pieces[end]) {
+				end++
+			}
+			if !yield(first, end) {
+				return
+			}
+		}
+	}
 }
 
 // dropUnnamed frees what was durable only inside directories whose own names

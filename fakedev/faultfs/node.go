@@ -2,6 +2,8 @@ package faultfs
 
 import (
 	"io/fs"
+	"maps"
+	"path"
 	"syscall"
 	"time"
 )
@@ -34,12 +36,54 @@ func (n Node) Info() fs.FileInfo {
 	return n.node.info(n.node.name)
 }
 
-// SetPerm sets the permission bits, durably. Rules and hooks do not see it.
-func (n Node) SetPerm(perm fs.FileMode) {
+// setAttributes makes a call that may change a copy of the node's attributes.
+func (n Node) setAttributes(change func(*attributes) error) error {
+	return n.fs.call(&Call{Op: OpSetAttr, Name: n.label("")}, func() error {
+		a := n.node.attributes
+		err := change(&a)
+		if err == nil && a != n.node.attributes {
+			n.fs.setAttributes(n.node, a)
+		}
+		return err
+	})
+}
+
+// SetAccess sets the mode, apart from the type, and the owner.
+func (n Node) SetAccess(mode fs.FileMode, owner Owner) error {
+	return n.setAttributes(func(a *attributes) error {
+		if a.mode = a.mode.Type() | mode&modeBits; a.owner != owner {
+			a.edit().owner = owner
+		}
+		return nil
+	})
+}
+
+// Xattrs returns the extended attributes, by name. Rules and hooks do not see it.
+func (n Node) Xattrs() map[string]string {
 	n.fs.mu.Lock()
 	defer n.fs.mu.Unlock()
-	n.node.mode = n.node.mode.Type() | perm.Perm()
-	n.fs.disk.edit(n.node).mode = n.node.mode
+	return maps.Clone(n.node.extended)
+}
+
+// EditXattrs lets edit change the extended attributes, which stay as they were if it fails.
+// It must not call the filesystem.
+func (n Node) EditXattrs(edit func(map[string]string) error) error {
+	return n.setAttributes(func(a *attributes) error {
+		if a.edit().extended == nil {
+			a.extended = map[string]string{}
+		}
+		return edit(a.extended)
+	})
+}
+
+// Readlink returns the target of a symbolic link. Rules and hooks do not see it.
+func (n Node) Readlink() (string, error) {
+	n.fs.mu.Lock()
+	defer n.fs.mu.Unlock()
+	if !n.node.isLink() {
+		return "", syscall.EINVAL
+	}
+	return n.node.target, nil
 }
 
 // SetModTime sets the modification time. Rules and hooks do not see it.
@@ -74,8 +118,20 @@ func (n Node) Open(flag int) (file *File, err error) {
 }
 
 // OpenAt is openat(2).
-func (n Node) OpenAt(name string, flag int, perm fs.FileMode) (*File, error) {
-	return n.fs.open(n.node, name, n.label(name), flag, perm)
+func (n Node) OpenAt(name string, flag int, mode fs.FileMode, owner Owner) (*File, error) {
+	return n.fs.open(n.node, name, n.label(name), flag, owned(mode&modeBits, owner))
+}
+
+// OpenAnonymous is open(2) of a directory with O_TMPFILE. [Node.Link] gives the file a name.
+func (n Node) OpenAnonymous(flag int, mode fs.FileMode, owner Owner) (file *File, err error) {
+	label := n.label("(unnamed)")
+	err = n.fs.call(&Call{Op: OpCreate, Name: label}, func() error {
+		made := n.fs.newNode(owned(mode&modeBits, owner))
+		made.parent, made.name, made.anonymous = n.node, path.Base(label), true
+		file = n.fs.newFile(made, label, flag)
+		return nil
+	})
+	return file, err
 }
 
 // Truncate is truncate(2).
@@ -97,18 +153,34 @@ func (n Node) ReadDir() (entries []fs.DirEntry, err error) {
 	return entries, err
 }
 
-// Mkdir is mkdirat(2).
-func (n Node) Mkdir(name string, perm fs.FileMode) (dir Node, err error) {
-	err = n.fs.call(&Call{Op: OpMkdir, Name: n.label(name)}, func() error {
-		var e entry
-		err := n.fs.resolve(&e, n.node, name)
-		if err == nil {
-			err = n.fs.create(&e, fs.ModeDir|perm.Perm())
-		}
-		dir = Node{n.fs, e.node}
+// Make creates a directory, an empty file, a socket or a FIFO, by the type in mode.
+func (n Node) Make(name string, mode fs.FileMode, owner Owner) (Node, error) {
+	op, ok := map[fs.FileMode]Op{0: OpCreate, fs.ModeDir: OpMkdir, fs.ModeSocket: OpMknod, fs.ModeNamedPipe: OpMknod}[mode.Type()]
+	if !ok {
+		return Node{}, syscall.EPERM
+	}
+	return n.make(op, name, owned(mode, owner))
+}
+
+// Symlink is symlinkat(2).
+func (n Node) Symlink(target, name string, owner Owner) (Node, error) {
+	const maxTargetBytes = 4095
+	switch {
+	case target == "":
+		return Node{}, syscall.ENOENT
+	case len(target) > maxTargetBytes:
+		return Node{}, syscall.ENAMETOOLONG
+	}
+	return n.make(OpSymlink, name, attributes{fs.ModeSymlink | fs.ModePerm, &rare{owner: owner, target: target}})
+}
+
+func (n Node) make(op Op, name string, a attributes) (made Node, err error) {
+	made.fs = n.fs
+	err = n.fs.call(&Call{Op: op, Name: n.label(name)}, func() (err error) {
+		made.node, err = n.fs.make(n.node, name, a)
 		return err
 	})
-	return dir, err
+	return made, err
 }
 
 // Remove removes a file or an empty directory from a directory.
@@ -122,6 +194,13 @@ func (n Node) Remove(name string) error {
 func (n Node) Rename(name string, newDir Node, newName string) error {
 	return n.fs.call(&Call{Op: OpRename, Name: n.label(name), To: newDir.label(newName)}, func() error {
 		return n.fs.rename(n.node, name, newDir.node, newName, true)
+	})
+}
+
+// Exchange is renameat2(2) with RENAME_EXCHANGE.
+func (n Node) Exchange(name string, otherDir Node, other string) error {
+	return n.fs.call(&Call{Op: OpExchange, Name: n.label(name), To: otherDir.label(other)}, func() error {
+		return n.fs.exchange(n.node, name, otherDir.node, other)
 	})
 }
 

@@ -8,51 +8,53 @@ import (
 
 // order returns what each item needs. The rules in this file are all the order there is.
 func (c *crash) order() (o pending.Order) {
-	owned := map[*node][]int{} // the changes that wait in each node, oldest first
-	c.orderChanges(&o, owned)
+	c.orderChanges(&o)
 	for i := range c.files {
-		c.orderBytes(&o, &c.files[i], owned[c.files[i].node])
-	}
-	for _, file := range c.files {
-		if file.length != none {
-			o.Add(file.length, last(owned[file.node])...)
-		}
+		c.orderWrites(&o, &c.files[i])
 	}
 	return o
 }
 
 type slot struct {
 	dir  *node
-	name string
+	name string // empty for the node itself
 }
 
-func (c *crash) orderChanges(o *pending.Order, owned map[*node][]int) {
+func (c *crash) orderChanges(o *pending.Order) {
+	owned := map[*node][]int{}    // the changes that wait in each node, oldest first
 	lastAt := map[slot]int{}      // the latest change to each name
 	lastNaming := map[*node]int{} // the latest change that names each directory
 	barrier := 0                  // the latest change that needs all before it
+	// A name, or a node's own state, goes through the values that it really had, in order.
+	follow := func(i int, s slot) {
+		if earlier, ok := lastAt[s]; ok {
+			o.Add(i, earlier)
+		}
+		lastAt[s] = i
+	}
 	for i, d := range c.changes {
 		secondHalf := i > 0 && c.changes[i-1].seq == d.seq
 		if secondHalf && c.follows(d) {
 			o.Add(i-1, i)
+			o.Add(i, i-1)
 		}
 		if c.fs.profile == Ext4 || d.barrier() {
 			for ; barrier < i; barrier++ {
 				o.Add(i, barrier)
 			}
 		}
-		if d.kind == Resized {
-			o.Add(i, last(owned[d.owner])...)
-		}
 		owned[d.owner] = append(owned[d.owner], i)
-		if c.fs.profile == Ext4 || d.kind == Resized {
+		if c.fs.profile == Ext4 {
 			continue
 		}
-		// A name goes through the values that it really had, in order.
+		if !d.ofName() {
+			follow(i, slot{dir: d.owner})
+			continue
+		}
 		for _, name := range [...]string{d.added, d.dropped} {
-			if earlier, ok := lastAt[slot{d.owner, name}]; ok && name != "" {
-				o.Add(i, earlier)
+			if name != "" {
+				follow(i, slot{d.owner, name})
 			}
-			lastAt[slot{d.owner, name}] = i
 		}
 		o.Add(i, owned[d.deletedDir()]...)
 		// No crash takes a file's old name without giving it the new one, whole path and all.
@@ -72,28 +74,37 @@ func (c *crash) orderChanges(o *pending.Order, owned map[*node][]int) {
 	}
 }
 
-// orderBytes keeps new bytes from mixing with those that a truncation cut away: a
-// block needs the last truncation that reached below its end.
-func (c *crash) orderBytes(o *pending.Order, file *dirtyFile, truncations []int) {
-	// Going down the file, each block's truncation is no later than the one before.
-	for i := len(file.pieces) - 1; i >= 0; i-- {
-		block := file.pieces[i].block
-		for len(truncations) > 0 && c.changes[last(truncations)[0]].low >= (block.index()+1)*BlockSize {
-			truncations = truncations[:len(truncations)-1]
+// orderWrites lets a block that is on the disk be overwritten at any time, whatever else is
+// pending: also a truncation, whose old bytes then show around the new.
+func (c *crash) orderWrites(o *pending.Order, file *dirtyFile) {
+	// On ext4 a new block and a new length are journal entries like any other.
+	journalled := func(item int, v *version) {
+		if c.fs.profile != Ext4 {
+			return
 		}
-		o.Add(file.first+i, last(truncations)...)
-		if c.fs.profile == Ext4 { // a longer file is a journal entry like any other
-			if n := sort.Search(len(c.changes), func(j int) bool { return c.changes[j].seq > block.after }); n > 0 {
-				o.Add(file.first+i, n-1)
-			}
+		if n := sort.Search(len(c.changes), func(j int) bool { return c.changes[j].seq > v.after }); n > 0 {
+			o.Add(item, n-1)
 		}
+	}
+	for i, p := range file.pieces {
+		if p.previous != none {
+			o.Add(file.firstPiece+i, file.firstPiece+p.previous)
+		}
+		if p.fresh {
+			journalled(file.firstPiece+i, p.version)
+		}
+	}
+	for i, l := range file.lengths {
+		if i > 0 && file.lengths[i-1].truncation == l.truncation {
+			o.Add(file.firstLength+i, file.firstLength+i-1)
+		} else if l.truncation != none {
+			o.Add(file.firstLength+i, l.truncation)
+		}
+		journalled(file.firstLength+i, l.by)
 	}
 }
 
-// follows reports the second half of a rename that lands whole.
+// follows reports the second half of a rename or an exchange that lands whole.
 func (c *crash) follows(d queuedChange) bool {
-	return d.kind == MovedOut && (d.barrier() || c.fs.profile == Ext4)
+	return d.half == 1 && (d.kind == Exchanged || d.barrier() || c.fs.profile == Ext4)
 }
-
-// last returns the last of items, if there is one.
-func last(items []int) []int { return items[max(len(items)-1, 0):] }

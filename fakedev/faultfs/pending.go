@@ -7,9 +7,9 @@ import (
 	"github.com/powercut/powercut/fakedev/pending"
 )
 
-// Pending is what was unsynced at one moment: first name changes and truncations,
-// oldest first, then bytes by file and offset, then lengths. It stays good whatever
-// the filesystem does next, and is safe for concurrent use.
+// Pending is what was unsynced at one moment: first the changes of names, attributes and
+// sizes, oldest first; then file by file its writes, oldest first, and the lengths that
+// they gave it. It stays good whatever the filesystem does next, and is safe for concurrent use.
 type Pending struct {
 	pending.List[Item]
 	snapshot *crash
@@ -25,10 +25,10 @@ func (f *FS) Pending(sectors bool) *Pending {
 	}
 	for _, file := range c.files {
 		for i := range file.pieces {
-			items[file.first+i] = file.bytesItem(file.pieces[i : i+1])
+			items[file.firstPiece+i] = file.bytesItem(file.pieces[i : i+1])
 		}
-		if file.length != none {
-			items[file.length] = file.lengthItem()
+		for i, l := range file.lengths {
+			items[file.firstLength+i] = Item{Kind: Extended, Name: file.path(), Length: l.size, Call: l.by.call().cleaned()}
 		}
 	}
 	return &Pending{pending.List[Item]{Items: items, Order: c.order()}, c}
@@ -64,17 +64,24 @@ type queuedChange struct {
 
 type dirtyFile struct {
 	*node
-	pieces []piece // in the order of their offsets
-	first  int     // the item that is pieces[0]
-	length int     // its Extended item, or none
+	pieces  []piece // oldest first
+	lengths []length
+	// The items that are pieces[0] and lengths[0].
+	firstPiece, firstLength int
 }
 
 const none = -1
 
-// piece is the unsynced part of a block or sector.
+// piece is a version of one unit that lands whole: a block, or a sector of it.
 type piece struct {
-	from, to int64
-	block    *span
+	*version
+	from, to int64 // what the version changed of the unit
+	unit     int64 // its size
+	shownBy  int64 // the length that the file needs for all of that to show
+	// These are indexes within the file, or none.
+	length     int // the one that is shownBy, if the file was shorter
+	previous   int // the piece that this one replaces
+	superseded bool
 }
 
 func newCrash(f *FS, sectors bool) *crash {
@@ -84,52 +91,59 @@ func newCrash(f *FS, sectors bool) *crash {
 			c.changes = append(c.changes, queuedChange{&n.pending[i], n})
 		}
 	}
-	slices.SortFunc(c.changes, func(a, b queuedChange) int {
-		return cmp.Or(cmp.Compare(a.seq, b.seq), cmp.Compare(a.kind, b.kind))
-	})
+	slices.SortFunc(c.changes, func(a, b queuedChange) int { return cmp.Compare(2*a.seq+a.half, 2*b.seq+b.half) })
 	c.items = len(c.changes)
+	truncations := map[*node][]int{}
+	for i, d := range c.changes {
+		if d.kind == Resized {
+			truncations[d.owner] = append(truncations[d.owner], i)
+		}
+	}
 	for _, n := range c.fs.dirty.nodes {
-		c.files = append(c.files, dirtyFile{node: n, pieces: c.split(n), length: none})
+		c.files = append(c.files, dirtyFile{node: n, pieces: c.split(n)})
 	}
 	slices.SortFunc(c.files, func(a, b dirtyFile) int { return cmp.Compare(a.number, b.number) })
 	for i := range c.files {
-		c.files[i].first = c.items
-		c.items += len(c.files[i].pieces)
-	}
-	for i, file := range c.files {
-		// Without ordering, the new length may land ahead of the last bytes.
-		if c.fs.profile == Posix && len(file.pieces)+len(file.pending) > 0 {
-			c.files[i].length = c.items
-			c.items++
-		}
+		file := &c.files[i]
+		c.listLengths(file, truncations[file.node])
+		file.firstPiece, file.firstLength = c.items, c.items+len(file.pieces)
+		c.items += len(file.pieces) + len(file.lengths)
 	}
 	return c
 }
 
-// split cuts a file's unsynced bytes into the pieces that land as one.
+// split cuts a file's versions into pieces.
 func (c *crash) split(n *node) []piece {
-	pieces := make([]piece, 0, len(n.spans))
-	for i := range n.spans {
-		s, unit := &n.spans[i], int64(BlockSize)
-		if c.sectors && c.canTear(n, s) {
+	const sectorsPerBlock = BlockSize / sectorSize
+	pieces := make([]piece, 0, len(n.versions))
+	latest := map[int64]*[sectorsPerBlock]int{} // by block and sector: 1 + the index of its last piece
+	for i := range n.versions {
+		v, unit := &n.versions[i], int64(BlockSize)
+		// Ext4 writes a new block to a new place, which joins the file only once all of it is there.
+		if c.sectors && (c.fs.profile == Posix || !v.fresh) {
 			unit = sectorSize
 		}
-		for from := s.from; from < s.to; {
-			to := min(s.to, (from/unit+1)*unit)
-			pieces = append(pieces, piece{from, to, s})
-			from = to
+		last := latest[v.index()]
+		if last == nil || v.fresh {
+			last = new([sectorsPerBlock]int)
+			if v.data != nil { // or else no later version follows
+				latest[v.index()] = last
+			}
+		}
+		for from := v.from; from < v.to; {
+			to, sector := min(v.to, (from/unit+1)*unit), from%BlockSize/unit*unit/sectorSize
+			p := piece{version: v, from: from, to: to, unit: unit, shownBy: min(to, v.reach), length: none, previous: last[sector] - 1}
+			if c.fs.profile == Ext4 || to == v.to {
+				p.shownBy = v.reach // lengths are written back with whole blocks
+			}
+			if p.previous != none {
+				pieces[p.previous].superseded = true
+			}
+			pieces, from = append(pieces, p), to
+			for s := range unit / sectorSize {
+				last[sector+s] = len(pieces)
+			}
 		}
 	}
-	slices.SortFunc(pieces, func(a, b piece) int { return cmp.Compare(a.from, b.from) })
 	return pieces
-}
-
-// canTear is false where ext4 would write to a new place on the disk, which
-// becomes part of the file only once all of it is written.
-func (c *crash) canTear(n *node, s *span) bool {
-	if c.fs.profile == Posix {
-		return true
-	}
-	cut := slices.ContainsFunc(n.pending, func(r change) bool { return r.low <= s.index()*BlockSize })
-	return !cut && n.synced != nil && n.synced.dataOf(s.index()) != nil
 }

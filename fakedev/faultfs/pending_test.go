@@ -63,7 +63,8 @@ func TestRandomChoices(t *testing.T) {
 			}
 			calls := o.Calls()
 			for _, loss := range losses {
-				if choice[loss.Index] || calls[loss.Call.Number-1] != loss.Call || !explains(loss.Call, loss.Item) {
+				// Bytes that have landed are lost all the same if their length has not.
+				if choice[loss.Index] && loss.Kind != faultfs.Written || calls[loss.Call.Number-1] != loss.Call || !explains(loss.Call, loss.Item) {
 					t.Fatalf("seed %d: %v names call %+v", seed, loss, loss.Call)
 				}
 			}
@@ -92,7 +93,7 @@ func explains(c faultfs.Call, it faultfs.Item) bool {
 		return c.Op == faultfs.OpRemove
 	case faultfs.Renamed, faultfs.MovedIn, faultfs.MovedOut:
 		return c.Op == faultfs.OpRename
-	case faultfs.Extended: // it is never a loss
+	case faultfs.Extended, faultfs.Exchanged, faultfs.Punched, faultfs.Attributed: // never a loss, or not made here
 	}
 	return false
 }
@@ -126,13 +127,14 @@ func TestItemsKnowTheirCallsAcrossCopies(t *testing.T) {
 	want := []string{
 		"create f <- #2 create f",
 		"rename f -> g <- #8 rename f -> g",
-		"g: bytes 0-2 <- #6 write f: 1 bytes at 1",
-		"g: length set to 3 <- #6 write f: 1 bytes at 1",
+		"g: bytes 0-2 <- #3 write f: 3 bytes at 0",
+		"g: bytes 1-1 <- #6 write f: 1 bytes at 1",
+		"g: length set to 3 <- #3 write f: 3 bytes at 0",
 	}
 	if !slices.Equal(got, want) {
 		t.Errorf("got  %q\nwant %q", got, want)
 	}
-	crashed, _, err := p.Apply(pending.Choice{true, false, false, true})
+	crashed, _, err := p.Apply(pending.Choice{true, false, false, false, true})
 	must(t, err)
 	wantFiles(t, crashed, "f=000")
 }

@@ -1,11 +1,14 @@
 package faultfs
 
 import (
+	"errors"
 	"fmt"
 	"path"
 	"slices"
 	"sync"
 	"sync/atomic"
+	"syscall"
+	"time"
 )
 
 // Op is a kind of filesystem call.
@@ -22,25 +25,40 @@ const (
 	OpWrite              // Write and WriteAt
 	OpTruncate           // Truncate
 	OpAllocate           // Allocate
-	OpSync               // Sync of a file, also after each write with O_SYNC
+	OpSync               // Sync, Datasync and SyncRange of a file, also after each write with O_SYNC
 	OpSyncDir            // SyncDir, and Sync of an open directory
 	OpMkdir              // MkdirAll
 	OpRemove             // Remove
 	OpRename             // Rename
 	OpLink               // Link
+	OpSymlink            // Symlink
+	OpMknod              // a new socket or FIFO
+	OpExchange           // Exchange
+	OpPunch              // Punch
+	OpSetAttr            // a change of mode, owner or extended attributes
+	OpSyncAll            // SyncAll
+	// OpUnmodelled is a call that was refused, though a disk filesystem takes it. Its Name describes it.
+	OpUnmodelled
 )
 
 var opNames = []string{
 	OpOpen: "open", OpRead: "read", OpReadDir: "readdir", OpStat: "stat", OpClose: "close",
 	OpCreate: "create", OpWrite: "write", OpTruncate: "truncate", OpAllocate: "allocate",
 	OpSync: "sync", OpSyncDir: "syncdir", OpMkdir: "mkdir", OpRemove: "remove",
-	OpRename: "rename", OpLink: "link",
+	OpRename: "rename", OpLink: "link", OpSymlink: "symlink", OpMknod: "mknod", OpExchange: "exchange",
+	OpPunch: "punch", OpSetAttr: "setattr", OpSyncAll: "syncfs", OpUnmodelled: "unmodelled",
 }
 
 func (op Op) String() string { return nameOf(opNames, int(op), "Op") }
 
 // Mutates reports whether such a call can change or sync anything.
 func (op Op) Mutates() bool { return op >= OpCreate }
+
+// Syncs reports whether such a call makes something durable.
+func (op Op) Syncs() bool { return op == OpSync || op == OpSyncDir || op == OpSyncAll }
+
+// Range is Length bytes of a file, from Offset.
+type Range struct{ Offset, Length int64 }
 
 // Call is one call of the filesystem.
 type Call struct {
@@ -52,9 +70,16 @@ type Call struct {
 	Name string
 	// To is the new name of a rename or link.
 	To string
-	// Offset and Length are the range of a read, write or allocation; ReadFile
-	// has none. Length is also the size that a truncation asks for.
+	// Offset and Length are the range of a call that has one; ReadFile and a sync of a
+	// whole file have none. Length is also the size that a truncation asks for.
 	Offset, Length int64
+	// DataOnly says that a sync is an fdatasync.
+	DataOnly bool
+	// Mapped says that a write is the kernel's own, of what was stored to a mapping.
+	Mapped bool
+	// Unallocated is the first stretch of a write or allocation that needs new blocks, which
+	// is where a full disk would stop it. Only rules and hooks are told.
+	Unallocated Range
 }
 
 // String gives the call on one line, such as "write log: 100 bytes at 4096".
@@ -64,6 +89,8 @@ func (c Call) String() string {
 		return fmt.Sprintf("%s %s -> %s", c.Op, c.Name, c.To)
 	case c.Op == OpTruncate:
 		return fmt.Sprintf("%s %s to %d bytes", c.Op, c.Name, c.Length)
+	case c.DataOnly && c.Length == 0:
+		return "datasync " + c.Name
 	case c.Length > 0:
 		return fmt.Sprintf("%s %s: %d bytes at %d", c.Op, c.Name, c.Length, c.Offset)
 	}
@@ -80,7 +107,8 @@ func (c Call) cleaned() Call {
 
 // Fault makes a call fail. The zero value lets it through.
 type Fault struct {
-	// Err is returned, as it is, in place of the call's effect.
+	// Err is returned, as it is, in place of the call's effect. A file's sync that fails
+	// leaves its pages clean but unwritten, unless the error is EINTR: see [FS.Evict].
 	Err error
 	// Keep is how many bytes a write stores before it fails with Err.
 	Keep int
@@ -150,6 +178,11 @@ func (f *FS) Reset() { f.watch(func(w *watchers) { w.rules = nil }) }
 // SetHook replaces the hook; nil removes it. A call that has begun keeps its own.
 func (f *FS) SetHook(h Hook) { f.watch(func(w *watchers) { w.hook = h }) }
 
+// NoteUnmodelled shows rules and the hook an [OpUnmodelled]. It changes nothing.
+func (f *FS) NoteUnmodelled(call string) {
+	_ = f.call(&Call{Op: OpUnmodelled, Name: call}, func() error { return nil }) // it has failed already
+}
+
 // Calls returns the calls so far, failed ones too, in the order that they began.
 func (f *FS) Calls() []Call {
 	f.mu.Lock()
@@ -158,13 +191,19 @@ func (f *FS) Calls() []Call {
 }
 
 // call runs effect under the lock, unless a rule or the hook fails the call.
-func (f *FS) call(c *Call, effect func() error) error {
+func (f *FS) call(c *Call, effect func() error) error { return f.callOr(c, effect, func() {}) }
+
+// callOr is call, and runs failed under the lock if the call was tried and failed.
+func (f *FS) callOr(c *Call, effect func() error, failed func()) error {
 	if w := f.watchers.Load(); w != nil {
 		return f.watched(w, *c, func(fault Fault) error {
-			if fault.Err != nil {
-				return fault.Err
+			if fault.Err == nil {
+				return effect()
 			}
-			return effect()
+			if !errors.Is(fault.Err, syscall.EINTR) {
+				failed()
+			}
+			return fault.Err
 		})
 	}
 	f.mu.Lock()
@@ -183,8 +222,10 @@ func (f *FS) watched(w *watchers, c Call, effect func(Fault) error) error {
 	c = c.cleaned()
 	f.mu.Lock()
 	f.lastCall++
-	if c.Number = f.lastCall; !f.noCallLog {
-		f.calls = append(f.calls, c)
+	c.Number = f.lastCall
+	logged := c
+	if logged.Unallocated = (Range{}); !f.noCallLog {
+		f.calls = append(f.calls, logged)
 	}
 	f.mu.Unlock()
 	fault := w.applyRules(c)
@@ -196,7 +237,7 @@ func (f *FS) watched(w *watchers, c Call, effect func(Fault) error) error {
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.current = c
+	f.current, f.clock = logged, max(f.clock, time.Now().UnixNano())
 	return effect(fault)
 }
 

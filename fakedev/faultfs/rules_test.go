@@ -53,7 +53,7 @@ func TestFirstMatchingRuleDecides(t *testing.T) {
 
 func TestEveryCallIsRecordedAndCanFail(t *testing.T) {
 	f := faultfs.New()
-	file := open(t, f, "f").(*faultfs.File)
+	file := open(t, f, "f")
 	_, err := file.Write([]byte("abc"))
 	must(t, errors.Join(err, f.SyncDir(".")))
 	second := func(_ any, err error) error { return err }

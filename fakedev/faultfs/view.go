@@ -16,7 +16,7 @@ func (v view) Open(name string) (fs.File, error) {
 	if !fs.ValidPath(name) {
 		return nil, pathError("open", name, fs.ErrInvalid)
 	}
-	file, err := v.fs.Root().OpenAt(name, os.O_RDONLY, 0)
+	file, err := v.fs.Root().OpenAt(name, os.O_RDONLY, 0, Owner{})
 	if err != nil {
 		return nil, err
 	}

@@ -26,8 +26,8 @@ const (
 // disk does. What it leaves out gets ENOSYS.
 type bridge struct {
 	fuse.RawFileSystem
-	fsys  *faultfs.FS
-	owner fuse.Owner
+	fsys *faultfs.FS
+	insiders
 
 	mu         sync.Mutex
 	nodes      map[uint64]knownNode // by inode number, which is also the kernel's id
@@ -44,7 +44,7 @@ func newBridge(fsys *faultfs.FS) *bridge {
 	return &bridge{
 		RawFileSystem: fuse.NewDefaultRawFileSystem(),
 		fsys:          fsys,
-		owner:         fuse.Owner{Uid: uint32(os.Geteuid()), Gid: uint32(os.Getegid())},
+		insiders:      insiders{uid: uint32(os.Geteuid())},
 		nodes:         map[uint64]knownNode{fuse.FUSE_ROOT_ID: {fsys.Root(), 1}},
 		handles:       map[uint64]*handle{},
 	}
@@ -68,34 +68,30 @@ func (b *bridge) node(id uint64) faultfs.Node {
 	return b.nodes[id].Node
 }
 
-func (b *bridge) attr(info fs.FileInfo) fuse.Attr {
-	inode := info.Sys().(faultfs.Inode)
-	attr := fuse.Attr{
-		Ino: uint64(inode.Number), Size: uint64(info.Size()), Nlink: uint32(inode.Links), Owner: b.owner,
-		Blocks: uint64(inode.Blocks) * faultfs.BlockSize / 512, Blksize: faultfs.BlockSize,
-		Mode: unix.S_IFREG | uint32(info.Mode().Perm()),
+// on answers a request about a node, unless it comes from an outsider.
+func (b *bridge) on(in *fuse.InHeader, answer func(faultfs.Node) error) fuse.Status {
+	if !b.admits(in.Caller) {
+		return fuse.EACCES
 	}
-	if info.IsDir() {
-		attr.Mode = unix.S_IFDIR | uint32(info.Mode().Perm())
-	}
-	modTime := info.ModTime()
-	attr.SetTimes(&modTime, &modTime, &modTime)
-	return attr
+	return status(answer(b.node(in.NodeId)))
 }
 
 // introduce answers a request that tells the kernel of a node.
-func (b *bridge) introduce(n faultfs.Node, err error, out *fuse.EntryOut) fuse.Status {
-	if err != nil {
-		return status(err)
-	}
-	out.Attr = b.attr(n.Info())
-	out.NodeId = out.Ino
-	out.SetEntryTimeout(cacheFor)
-	out.SetAttrTimeout(cacheFor)
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.nodes[out.NodeId] = knownNode{n, b.nodes[out.NodeId].lookups + 1}
-	return fuse.OK
+func (b *bridge) introduce(in *fuse.InHeader, out *fuse.EntryOut, find func(faultfs.Node) (faultfs.Node, error)) fuse.Status {
+	return b.on(in, func(n faultfs.Node) error {
+		n, err := find(n)
+		if err != nil {
+			return err
+		}
+		out.Attr = attr(n.Info())
+		out.NodeId = out.Ino
+		out.SetEntryTimeout(cacheFor)
+		out.SetAttrTimeout(cacheFor)
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		b.nodes[out.NodeId] = knownNode{n, b.nodes[out.NodeId].lookups + 1}
+		return nil
+	})
 }
 
 func (b *bridge) Forget(id, lookups uint64) {
@@ -109,41 +105,46 @@ func (b *bridge) Forget(id, lookups uint64) {
 }
 
 func (b *bridge) Lookup(_ <-chan struct{}, in *fuse.InHeader, name string, out *fuse.EntryOut) fuse.Status {
-	n, err := b.node(in.NodeId).Lookup(name)
-	return b.introduce(n, err, out)
-}
-
-func (b *bridge) GetAttr(_ <-chan struct{}, in *fuse.GetAttrIn, out *fuse.AttrOut) fuse.Status {
-	out.Attr = b.attr(b.node(in.NodeId).Info())
-	out.SetTimeout(cacheFor)
-	return fuse.OK
-}
-
-// SetAttr accepts a new owner or access time, and keeps neither.
-func (b *bridge) SetAttr(cancel <-chan struct{}, in *fuse.SetAttrIn, out *fuse.AttrOut) fuse.Status {
-	n := b.node(in.NodeId)
-	if size, ok := in.GetSize(); ok {
-		if err := n.Truncate(int64(size)); err != nil {
-			return status(err)
-		}
-	}
-	if mode, ok := in.GetMode(); ok {
-		n.SetPerm(fs.FileMode(mode))
-	}
-	if modTime, ok := in.GetMTime(); ok {
-		n.SetModTime(modTime)
-	}
-	return b.GetAttr(cancel, &fuse.GetAttrIn{InHeader: in.InHeader}, out)
+	return b.introduce(in, out, func(dir faultfs.Node) (faultfs.Node, error) { return dir.Lookup(name) })
 }
 
 func (b *bridge) Mkdir(_ <-chan struct{}, in *fuse.MkdirIn, name string, out *fuse.EntryOut) fuse.Status {
-	n, err := b.node(in.NodeId).Mkdir(name, fs.FileMode(in.Mode))
-	return b.introduce(n, err, out)
+	return b.make(&in.InHeader, name, unix.S_IFDIR|in.Mode, out)
+}
+
+func (b *bridge) Mknod(_ <-chan struct{}, in *fuse.MknodIn, name string, out *fuse.EntryOut) fuse.Status {
+	if fileMode(in.Mode)&fs.ModeDevice != 0 {
+		return b.refuse(&in.InHeader, "mknod of a device", unix.EPERM)
+	}
+	return b.make(&in.InHeader, name, in.Mode, out)
+}
+
+func (b *bridge) make(in *fuse.InHeader, name string, bits uint32, out *fuse.EntryOut) fuse.Status {
+	return b.introduce(in, out, func(dir faultfs.Node) (faultfs.Node, error) {
+		mode, owner := inherit(dir, in.Caller, fileMode(bits))
+		return dir.Make(name, mode, owner)
+	})
+}
+
+func (b *bridge) Symlink(_ <-chan struct{}, in *fuse.InHeader, target, name string, out *fuse.EntryOut) fuse.Status {
+	return b.introduce(in, out, func(dir faultfs.Node) (faultfs.Node, error) {
+		_, owner := inherit(dir, in.Caller, fs.ModeSymlink)
+		return dir.Symlink(target, name, owner)
+	})
+}
+
+func (b *bridge) Readlink(_ <-chan struct{}, in *fuse.InHeader) (target []byte, code fuse.Status) {
+	code = b.on(in, func(n faultfs.Node) error {
+		text, err := n.Readlink()
+		target = []byte(text)
+		return err
+	})
+	return target, code
 }
 
 // Unlink and Rmdir can be one, since the kernel has checked the type.
 func (b *bridge) Unlink(_ <-chan struct{}, in *fuse.InHeader, name string) fuse.Status {
-	return status(b.node(in.NodeId).Remove(name))
+	return b.on(in, func(dir faultfs.Node) error { return dir.Remove(name) })
 }
 
 func (b *bridge) Rmdir(cancel <-chan struct{}, in *fuse.InHeader, name string) fuse.Status {
@@ -153,24 +154,28 @@ func (b *bridge) Rmdir(cancel <-chan struct{}, in *fuse.InHeader, name string) f
 // Rename leaves RENAME_NOREPLACE to the kernel, which has looked the new name up
 // and keeps its directory locked.
 func (b *bridge) Rename(_ <-chan struct{}, in *fuse.RenameIn, name, newName string) fuse.Status {
-	if in.Flags&^unix.RENAME_NOREPLACE != 0 {
-		return fuse.EINVAL
+	rename := faultfs.Node.Rename
+	switch in.Flags &^ unix.RENAME_NOREPLACE {
+	case 0:
+	case unix.RENAME_EXCHANGE:
+		rename = faultfs.Node.Exchange
+	default:
+		return b.refuse(&in.InHeader, "renameat2 with RENAME_WHITEOUT", unix.EINVAL)
 	}
-	return status(b.node(in.NodeId).Rename(name, b.node(in.Newdir), newName))
+	return b.on(&in.InHeader, func(dir faultfs.Node) error { return rename(dir, name, b.node(in.Newdir), newName) })
 }
 
 func (b *bridge) Link(_ <-chan struct{}, in *fuse.LinkIn, name string, out *fuse.EntryOut) fuse.Status {
 	n := b.node(in.Oldnodeid)
-	return b.introduce(n, n.Link(b.node(in.NodeId), name), out)
+	return b.introduce(&in.InHeader, out, func(dir faultfs.Node) (faultfs.Node, error) { return n, n.Link(dir, name) })
 }
 
-// Symlink and Mknod answer as any filesystem without such files does.
-func (b *bridge) Symlink(<-chan struct{}, *fuse.InHeader, string, string, *fuse.EntryOut) fuse.Status {
-	return fuse.EPERM
-}
-
-func (b *bridge) Mknod(<-chan struct{}, *fuse.MknodIn, string, *fuse.EntryOut) fuse.Status {
-	return fuse.EPERM
+// refuse fails a call that a disk filesystem would take, and lets the hook know.
+func (b *bridge) refuse(in *fuse.InHeader, call string, err unix.Errno) fuse.Status {
+	return b.on(in, func(faultfs.Node) error {
+		b.fsys.NoteUnmodelled(call)
+		return err
+	})
 }
 
 func (b *bridge) StatFs(_ <-chan struct{}, _ *fuse.InHeader, out *fuse.StatfsOut) fuse.Status {

@@ -141,7 +141,6 @@ var features = []struct {
 		check(unix.Fallocate(int(file.Fd()), 0, 1, 2))
 		check(unix.Fallocate(int(file.Fd()), unix.FALLOC_FL_KEEP_SIZE, 0, 1<<20))
 		want(get(file.Stat()).Size(), 3)
-		wantErr(unix.Fallocate(int(file.Fd()), unix.FALLOC_FL_KEEP_SIZE|unix.FALLOC_FL_PUNCH_HOLE, 0, 1), unix.EOPNOTSUPP)
 		check(file.Sync())
 	}), cached: files{"f": "\x00\x00\x00"}},
 
@@ -149,7 +148,6 @@ var features = []struct {
 		get(named(unix.O_SYNC).WriteString("old"))
 		get(create("tmp", unix.O_SYNC).WriteString("new"))
 		wantErr(unix.Renameat2(unix.AT_FDCWD, "tmp", unix.AT_FDCWD, "f", unix.RENAME_NOREPLACE), unix.EEXIST)
-		wantErr(unix.Renameat2(unix.AT_FDCWD, "tmp", unix.AT_FDCWD, "f", unix.RENAME_EXCHANGE), unix.EINVAL)
 		check(os.Rename("tmp", "f"))
 	}), cached: files{"f": "new"}, durable: files{"f": "old"}},
 
@@ -193,7 +191,6 @@ var features = []struct {
 		check(errors.Join(named(0).Chmod(0o600), os.Chtimes("f", when, when), unix.Access("f", unix.W_OK)))
 		want(get(os.Stat("f")).Mode(), 0o600)
 		want(get(os.Stat("f")).ModTime().Unix(), when.Unix())
-		wantErr(os.Symlink("f", "g"), unix.EPERM)
 	}), cached: files{"f": ""}},
 
 	{program: program("short write", func() {
@@ -217,6 +214,7 @@ var features = []struct {
 		file := named(0)
 		get(file.WriteString("x"))
 		wantErr(file.Sync(), unix.EIO)
+		get(file.WriteAt([]byte("x"), 0))
 		check(file.Sync())
 	}), rule: &faultfs.Rule{Op: faultfs.OpSync, Err: unix.ENOSYS, Times: 1}, cached: files{"f": "x"}},
 }

@@ -14,7 +14,7 @@ import (
 )
 
 // passedFlags leaves out what the kernel does itself. It works out the offsets
-// for O_APPEND, sends an fsync after each write for O_SYNC and O_DSYNC, and goes
+// for O_APPEND, sends an FSYNC after each write for O_SYNC and O_DSYNC, and goes
 // round its cache for O_DIRECT, which makes nothing durable.
 const passedFlags = unix.O_ACCMODE | unix.O_CREAT | unix.O_EXCL | unix.O_TRUNC
 
@@ -28,6 +28,8 @@ type handle struct {
 	// the error waits, as on a real disk, for the attempt to write the rest.
 	shortErr error
 	shortAt  uint64
+	// unsynced is what each thread has written with O_SYNC or O_DSYNC in its current call.
+	unsynced map[uint32]faultfs.Range
 }
 
 func (b *bridge) handle(id uint64) *handle {
@@ -36,30 +38,46 @@ func (b *bridge) handle(id uint64) *handle {
 	return b.handles[id]
 }
 
-func (b *bridge) register(file *faultfs.File) uint64 {
+func (b *bridge) register(file *faultfs.File) fuse.OpenOut {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.lastHandle++
 	b.handles[b.lastHandle] = &handle{File: file}
-	return b.lastHandle
+	return fuse.OpenOut{Fh: b.lastHandle, OpenFlags: fuse.FOPEN_KEEP_CACHE}
 }
 
 func (b *bridge) Create(_ <-chan struct{}, in *fuse.CreateIn, name string, out *fuse.CreateOut) fuse.Status {
-	file, err := b.node(in.NodeId).OpenAt(name, int(in.Flags&passedFlags)|os.O_CREATE, fs.FileMode(in.Mode))
-	if err != nil {
-		return status(err)
-	}
-	out.OpenOut = fuse.OpenOut{Fh: b.register(file), OpenFlags: fuse.FOPEN_KEEP_CACHE}
-	return b.introduce(file.Node(), nil, &out.EntryOut)
+	return b.create(in, out, func(dir faultfs.Node, flag int, mode fs.FileMode, owner faultfs.Owner) (*faultfs.File, error) {
+		return dir.OpenAt(name, flag|os.O_CREATE, mode, owner)
+	})
+}
+
+func (b *bridge) Tmpfile(_ <-chan struct{}, in *fuse.CreateIn, out *fuse.CreateOut) fuse.Status {
+	code := b.create(in, out, faultfs.Node.OpenAnonymous)
+	out.Nlink = 1 // the kernel takes that one away
+	return code
+}
+
+func (b *bridge) create(in *fuse.CreateIn, out *fuse.CreateOut, open func(faultfs.Node, int, fs.FileMode, faultfs.Owner) (*faultfs.File, error)) fuse.Status {
+	return b.introduce(&in.InHeader, &out.EntryOut, func(dir faultfs.Node) (faultfs.Node, error) {
+		mode, owner := inherit(dir, in.Caller, fileMode(in.Mode))
+		file, err := open(dir, int(in.Flags&passedFlags), mode, owner)
+		if err != nil {
+			return faultfs.Node{}, err
+		}
+		out.OpenOut = b.register(file)
+		return file.Node(), nil
+	})
 }
 
 func (b *bridge) Open(_ <-chan struct{}, in *fuse.OpenIn, out *fuse.OpenOut) fuse.Status {
-	file, err := b.node(in.NodeId).Open(int(in.Flags & passedFlags))
-	if err != nil {
-		return status(err)
-	}
-	*out = fuse.OpenOut{Fh: b.register(file), OpenFlags: fuse.FOPEN_KEEP_CACHE}
-	return fuse.OK
+	return b.on(&in.InHeader, func(n faultfs.Node) error {
+		file, err := n.Open(int(in.Flags & passedFlags))
+		if err == nil {
+			*out = b.register(file)
+		}
+		return err
+	})
 }
 
 func (b *bridge) OpenDir(cancel <-chan struct{}, in *fuse.OpenIn, out *fuse.OpenOut) fuse.Status {
@@ -89,14 +107,24 @@ func (b *bridge) Read(_ <-chan struct{}, in *fuse.ReadIn, buf []byte) (fuse.Read
 
 func (b *bridge) Write(_ <-chan struct{}, in *fuse.WriteIn, data []byte) (uint32, fuse.Status) {
 	h := b.handle(in.Fh)
-	if err := h.swapShort(nil, in.Offset); err != nil {
+	if in.WriteFlags&fuse.WRITE_CACHE != 0 { // the write-back of a mapping, which would take a short count for success
+		n, err := h.WriteBack(data, int64(in.Offset))
+		return uint32(n), status(err)
+	}
+	err := h.swapShort(nil, in.Offset)
+	if err == nil && in.WriteFlags&fuse.WRITE_KILL_SUIDGID != 0 {
+		err = dropPrivileges(h.Node())
+	}
+	if err != nil {
 		return 0, status(err)
 	}
 	n, err := h.WriteAt(data, int64(in.Offset))
-	// The write-back of a mapping would take a short count for success.
-	if err != nil && n > 0 && n < len(data) && in.WriteFlags&fuse.WRITE_CACHE == 0 {
+	if err != nil && n > 0 && n < len(data) {
 		_ = h.swapShort(err, in.Offset+uint64(n)) // only the latest is kept
 		err = nil
+	}
+	if err == nil && in.Flags&unix.O_DSYNC != 0 {
+		h.expectSync(in.Pid, faultfs.Range{Offset: int64(in.Offset), Length: int64(n)})
 	}
 	return uint32(n), status(err)
 }
@@ -112,20 +140,16 @@ func (h *handle) swapShort(err error, offset uint64) (waiting error) {
 	return waiting
 }
 
-// Fsync serves fdatasync and msync too. The kernel sends dirty pages first.
-func (b *bridge) Fsync(_ <-chan struct{}, in *fuse.FsyncIn) fuse.Status {
-	return status(b.handle(in.Fh).Sync())
-}
-
-func (b *bridge) FsyncDir(cancel <-chan struct{}, in *fuse.FsyncIn) fuse.Status {
-	return b.Fsync(cancel, in)
-}
-
 func (b *bridge) Fallocate(_ <-chan struct{}, in *fuse.FallocateIn) fuse.Status {
-	if in.Mode&^unix.FALLOC_FL_KEEP_SIZE != 0 {
-		return fuse.ENOTSUP
+	h, offset, length := b.handle(in.Fh), int64(in.Offset), int64(in.Length)
+	var err error
+	if in.Mode&(unix.FALLOC_FL_PUNCH_HOLE|unix.FALLOC_FL_ZERO_RANGE) != 0 {
+		err = h.Punch(offset, length)
 	}
-	return status(b.handle(in.Fh).Allocate(int64(in.Offset), int64(in.Length), in.Mode != 0))
+	if err == nil && in.Mode&unix.FALLOC_FL_PUNCH_HOLE == 0 { // the kernel sends no other modes
+		err = h.Allocate(offset, length, in.Mode&unix.FALLOC_FL_KEEP_SIZE != 0)
+	}
+	return status(err)
 }
 
 // ReadDir needs no lock: the kernel reads one open directory at a time.
@@ -155,7 +179,7 @@ func (b *bridge) list(h *handle) error {
 		if err != nil {
 			return err
 		}
-		attr := b.attr(info)
+		attr := attr(info)
 		h.listing = append(h.listing, fuse.DirEntry{Name: entry.Name(), Mode: attr.Mode, Ino: attr.Ino})
 	}
 	return nil

@@ -10,7 +10,11 @@ import (
 func available() error { return fusemount.Available() }
 
 func serve(fsys *faultfs.FS, dir string) (unmount func() error, err error) {
-	return fusemount.Serve(newBridge(fsys), dir, serverOptions())
+	options := []string{"default_permissions"} // the kernel checks modes and owners
+	if fusemount.Privileged() {
+		options = append(options, "allow_other") // so that a server can drop to another user; see insiders
+	}
+	return fusemount.Serve(newBridge(fsys), dir, serverOptions(), options...)
 }
 
 // serverOptions leaves locks to the kernel, and its write-back cache off, so
@@ -18,9 +22,10 @@ func serve(fsys *faultfs.FS, dir string) (unmount func() error, err error) {
 func serverOptions() *fuse.MountOptions {
 	return &fuse.MountOptions{
 		MaxBackground:            256, // write-back that a hook holds must not stall reads
-		DisableXAttrs:            true,
 		DisableReadDirPlus:       true,
 		ExplicitDataCacheControl: true,
+		// Or the kernel would ask for a file's capabilities before every write.
+		ExtraCapabilities: fuse.CAP_HANDLE_KILLPRIV_V2,
 	}
 }
 

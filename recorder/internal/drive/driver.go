@@ -29,6 +29,8 @@ type driver struct {
 	recovery int // events since the store last served
 	longest  int // the longest recovery so far
 
+	unmodelled string // the last such call
+
 	scratch []int
 	runs    []histories.Run
 }

@@ -51,6 +51,8 @@ type Observer interface {
 	Closed()
 	Complete(*Request, Answer)
 	Fault(histories.FailedCall)
+	// Unmodelled reports a call that the device refuses only because it is simulated.
+	Unmodelled(call string)
 	Abort(reason histories.AbortReason, detail string)
 	// Faltered reports that since an injected error the store has been so slow to fail
 	// that it had better be started again.

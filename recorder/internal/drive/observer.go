@@ -48,6 +48,13 @@ func (d *driver) Fault(call histories.FailedCall) {
 	}
 }
 
+func (d *driver) Unmodelled(call string) {
+	if !d.down() && call != d.unmodelled {
+		d.unmodelled = call
+		d.record(&histories.Event{Type: histories.Unmodelled, Detail: call})
+	}
+}
+
 // Abort ends the run, unless the store gave up after an injected error. Then it
 // is started again, as a supervisor would do.
 func (d *driver) Abort(reason histories.AbortReason, detail string) {

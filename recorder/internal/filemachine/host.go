@@ -25,6 +25,10 @@ type Instance interface {
 	// Kill stops the instance without warning, and does not wait. It returns an
 	// error if the instance had already died.
 	Kill() error
+	// Wait returns once an instance that was killed has gone, with all that it had mapped.
+	Wait() error
+	// WriteBack has the kernel begin to send what the instance has stored to its mappings.
+	WriteBack()
 	// Output is the end of what the instance has printed.
 	Output() string
 }
@@ -48,4 +52,6 @@ type local struct {
 
 func (l local) Open() (kv.Store, error) { return l.open(l.fsys) }
 func (local) Kill() error               { return nil }
+func (local) Wait() error               { return nil }
+func (local) WriteBack()                {}
 func (local) Output() string            { return "" }

@@ -62,12 +62,10 @@ func (l *incarnation) Before(call faultfs.Call) faultfs.Fault {
 // After holds a sync once more, so that other calls can come between its effect
 // and its return. They are the ones that a group commit wrongly takes as covered.
 func (l *incarnation) After(call faultfs.Call) {
-	if isSync(call.Op) {
+	if call.Op.Syncs() {
 		l.wait(heldCall{Call: call, done: true})
 	}
 }
-
-func isSync(op faultfs.Op) bool { return op == faultfs.OpSync || op == faultfs.OpSyncDir }
 
 func (l *incarnation) wait(call heldCall) faultfs.Fault {
 	call.release = make(chan faultfs.Fault, 1)

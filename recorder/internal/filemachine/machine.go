@@ -67,6 +67,7 @@ type Machine struct {
 	spared int // reads that go through before an armed one fails
 	// faulted is set if the last incarnation met an injected error.
 	faulted bool
+	mapped  bool // the store has written through a mapping
 	calls   uint64
 	leaked  bool
 }
@@ -258,6 +259,13 @@ func (m *Machine) release(i int) {
 		m.current.faulted = true
 		m.observer.Fault(failure(call.Call, fault))
 	}
+	if call.Op == faultfs.OpUnmodelled {
+		m.observer.Unmodelled(call.Name)
+	}
+	// Linux may write a mapped page at any time, but left alone it would wait for a sync.
+	if m.mapped = m.mapped || call.Mapped; m.mapped && !call.Mapped && m.dice.IntN(8) == 0 {
+		m.current.WriteBack()
+	}
 	call.release <- fault
 }
 
@@ -265,15 +273,16 @@ func (m *Machine) faultFor(call faultfs.Call) faultfs.Fault {
 	var kind workload.Faults
 	fault := faultfs.Fault{Err: syscall.EIO}
 	switch {
-	case call.Op == faultfs.OpWrite && m.armed&workload.DiskFull != 0:
-		kind, fault = workload.DiskFull, faultfs.Fault{Err: syscall.ENOSPC, Keep: m.dice.IntN(max(1, int(call.Length)))}
+	case call.Mapped: // only a sync can fail to write a mapping
+	case call.Unallocated.Length > 0 && m.armed&workload.DiskFull != 0:
+		kind, fault = workload.DiskFull, m.diskFull(call)
 	case call.Op == faultfs.OpWrite:
 		kind = workload.FailWrite
 	case call.Op == faultfs.OpRead && m.spared > 0:
 		m.spared--
 	case call.Op == faultfs.OpRead:
 		kind = workload.FailRead
-	case isSync(call.Op):
+	case call.Op.Syncs():
 		kind = workload.FailSync
 	}
 	if m.armed&kind == 0 {
@@ -281,6 +290,12 @@ func (m *Machine) faultFor(call faultfs.Call) faultfs.Fault {
 	}
 	m.arm(m.armed &^ kind)
 	return fault
+}
+
+// diskFull stops a call at one of the new blocks that it needs.
+func (m *Machine) diskFull(call faultfs.Call) faultfs.Fault {
+	at := call.Unallocated.Offset + m.dice.Int64N(call.Unallocated.Length)
+	return faultfs.Fault{Err: syscall.ENOSPC, Keep: int(max(0, at/faultfs.BlockSize*faultfs.BlockSize-call.Offset))}
 }
 
 func (m *Machine) arm(faults workload.Faults) {
@@ -306,17 +321,31 @@ func (m *Machine) Heal() { m.arm(0) }
 //
 // The order matters. Answers are recorded only up to the moment before the copy
 // is taken, so the copy has all that they promised. The old instance then runs
-// down on the old filesystem, where nothing that it does or says can count.
+// down on the old filesystem, where nothing that it does or says can count. But a
+// program on FUSE is killed first, because only then does the kernel send what it has
+// stored to its mappings, any of which may have reached the disk.
 func (m *Machine) Outage(kind histories.OutageKind, cut workload.Cut) (lost drive.Losses) {
 	m.hear()
+	if m.cfg.Host.Killable() {
+		instance := m.current
+		m.end(kind)
+		if err := instance.Wait(); err != nil {
+			m.observer.Broke(err)
+		}
+	}
 	next := m.volume
 	switch {
 	case kind == histories.Power:
 		next, lost = m.volume.Cut(cut, m.dice.Uint64())
-	case !m.cfg.Host.Killable():
-		next = m.volume.Kill()
+	case m.dice.IntN(2) == 0:
+		next = m.volume.Evict()
 	}
-	m.end()
+	if m.current != nil {
+		if next == m.volume {
+			next = m.volume.Kill()
+		}
+		m.end(kind)
+	}
 	m.volume = next
 	m.cfg.Evidence.end(kind, lost.Facts)
 	for _, loss := range lost.Facts {
@@ -327,15 +356,15 @@ func (m *Machine) Outage(kind histories.OutageKind, cut workload.Cut) (lost driv
 	return lost
 }
 
-func (m *Machine) end() {
+func (m *Machine) end(kind histories.OutageKind) {
 	if err := m.current.Kill(); err != nil {
 		m.abort(histories.Died, err.Error())
 	}
 	if m.cfg.Host.Killable() {
-		// The kill lands just before the held calls. A write goes through all the
-		// same: it may be the kernel's own, of pages that the program had mapped.
+		// The outage lands just before the held calls, but for the kernel's own writes of
+		// mapped pages. Where its cache lives on, that has the bytes of any other write too.
 		for _, call := range m.held {
-			if call.Op != faultfs.OpWrite {
+			if call.Op != faultfs.OpWrite || kind == histories.Power && !call.Mapped {
 				call.release <- faultfs.Fault{Err: syscall.EINTR}
 			}
 		}
@@ -371,7 +400,7 @@ func (m *Machine) Leaked() bool { return m.leaked }
 // Close stops the store and its host.
 func (m *Machine) Close() error {
 	if m.current != nil {
-		m.end()
+		m.end(histories.Kill)
 	}
 	return m.cfg.Host.Close()
 }

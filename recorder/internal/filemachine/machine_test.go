@@ -58,6 +58,7 @@ func (b *bench) note(format string, args ...any) {
 func (b *bench) Opened()                                      { b.heard = nil }
 func (b *bench) Closed()                                      { b.note("closed") }
 func (b *bench) Faltered()                                    { b.note("faltered") }
+func (b *bench) Unmodelled(call string)                       { b.note("unmodelled %s", call) }
 func (b *bench) Broke(err error)                              { b.note("broke: %v", err) }
 func (b *bench) Fault(c histories.FailedCall)                 { b.note("fault in %v", c.Kind) }
 func (b *bench) Stalled(how, _ string)                        { b.note("stalled %s", how) }

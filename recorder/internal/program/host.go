@@ -46,7 +46,7 @@ func (h *Host) Start(v volume.Volume, afterFault bool) (_ filemachine.Instance, 
 		}
 	}
 	if h.mounted == v && !afterFault {
-		if err := h.last.reaped(); err != nil {
+		if err := h.last.Wait(); err != nil {
 			return nil, err
 		}
 	} else if err := h.remount(v); err != nil {
@@ -85,7 +85,7 @@ func (h *Host) unmount() error {
 	if h.mounted == nil {
 		return nil
 	}
-	lingering := h.last.reaped()
+	lingering := h.last.Wait()
 	h.mounted = nil
 	if err := h.detach(); err != nil {
 		return fmt.Errorf("unmounting %s: %w", h.dir, err)

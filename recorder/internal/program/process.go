@@ -184,8 +184,17 @@ func (p *process) stop(reason error) (earlier error) {
 	return earlier
 }
 
-// reaped waits until a program that was killed has gone.
-func (p *process) reaped() error {
+// WriteBack begins to write back what the program has mapped.
+func (p *process) WriteBack() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.tree != nil {
+		p.tree.WriteBack()
+	}
+}
+
+// Wait waits until a program that was killed has gone.
+func (p *process) Wait() error {
 	p.mu.Lock()
 	started := p.tree != nil
 	p.mu.Unlock()

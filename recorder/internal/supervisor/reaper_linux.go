@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/powercut/powercut/recorder/internal/protocol"
 )
 
 // reaperName is the reaper's only argument. With it and the path /proc/self/exe, a
@@ -61,6 +63,7 @@ func startReaper(env []string) (*exec.Cmd, *os.File, error) {
 // that the pid of a child is never reused in between.
 type reaper struct {
 	socket  *os.File
+	calls   *interceptor
 	shell   int  // the pid of the command's shell, until it has been waited for
 	running bool // some process of the command has not been waited for
 	killing bool // the command has been killed, so whatever of it turns up is too
@@ -70,7 +73,10 @@ func runReaper() {
 	syscall.CloseOnExec(reaperSocket)
 	socket, err := newSocket(reaperSocket)
 	r := &reaper{socket: socket}
-	if err = errors.Join(err, unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)); err != nil {
+	if err = errors.Join(err, unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)); err == nil {
+		r.calls, err = intercept(os.Getenv(protocol.DirVariable))
+	}
+	if err != nil {
 		r.tell(failedNews, []byte(err.Error()))
 		return
 	}
@@ -105,6 +111,10 @@ func runReaper() {
 			case o.kind == killOrder:
 				r.kill()
 				r.tell(killedNews, nil)
+			case o.kind == writeBackOrder:
+				if r.running {
+					r.calls.writeBack()
+				}
 			default:
 				if err := r.start(o); err != nil {
 					r.tell(failedNews, []byte(err.Error()))
@@ -141,7 +151,7 @@ func (r *reaper) reap() {
 		switch pid, err := syscall.Wait4(-1, &status, syscall.WNOHANG|syscall.WALL, nil); {
 		case errors.Is(err, syscall.ECHILD):
 			r.running = false
-			r.tell(goneNews, nil)
+			r.calls.whenIdle(func() { r.tell(goneNews, nil) })
 		case pid == 0:
 			if r.killing { // a fork that was under way may have come too late for the last round
 				r.kill()
@@ -158,24 +168,31 @@ func (r *reaper) reap() {
 // one could see another die and still act on it: by flushing its buffers, say.
 func (r *reaper) kill() {
 	r.killing = true
-	var stopped []int
-	seen := map[int]bool{}
-	// A process that exits hands its children to the reaper, so its list is read again.
-	for listed := -1; listed < len(stopped); {
-		listed = len(stopped)
-		for parents := []int{os.Getpid()}; len(parents) > 0; parents = parents[1:] {
-			for _, pid := range childrenOf(parents[0]) {
-				if !seen[pid] {
-					_ = unix.Kill(pid, unix.SIGSTOP) // fails only if it has gone, or is another user's
-					seen[pid], stopped, parents = true, append(stopped, pid), append(parents, pid)
-				}
-			}
-		}
-	}
+	stopped := descendants(func(pid int) {
+		_ = unix.Kill(pid, unix.SIGSTOP) // fails only if it has gone, or is another user's
+	})
 	// Children go first: the kernel wakes a stopped group that loses its parent.
 	for _, pid := range slices.Backward(stopped) {
 		_ = unix.Kill(pid, unix.SIGKILL)
 	}
+}
+
+// descendants lists those of this process, and visits each before it looks for its children.
+func descendants(visit func(pid int)) (all []int) {
+	seen := map[int]bool{}
+	// A process that exits hands its children to the reaper, so its list is read again.
+	for listed := -1; listed < len(all); {
+		listed = len(all)
+		for parents := []int{os.Getpid()}; len(parents) > 0; parents = parents[1:] {
+			for _, pid := range childrenOf(parents[0]) {
+				if !seen[pid] {
+					visit(pid)
+					seen[pid], all, parents = true, append(all, pid), append(parents, pid)
+				}
+			}
+		}
+	}
+	return all
 }
 
 // childrenOf lists the children of all of a process's threads. One that has gone has none.

@@ -4,7 +4,8 @@
 //
 // The commands are children of a reaper, which is this program started again. It
 // adopts every orphan, so all of a command's processes stay below it. It has a session
-// and a name of its own, and kills them when this process dies, by whatever signal.
+// and a name of its own, and kills them when this process dies, by whatever signal. It
+// also answers their sync and syncfs, for the mount at $POWERCUT_DIR and nothing else.
 package supervisor
 
 import (
@@ -19,8 +20,9 @@ import (
 
 // A message between the two processes is one packet, whose first byte is one of these.
 const (
-	startOrder = 's' // the command follows, and its three files come with it
-	killOrder  = 'k'
+	startOrder     = 's' // the command follows, and its three files come with it
+	killOrder      = 'k'
+	writeBackOrder = 'w'
 
 	exitedNews = 'x' // the shell has ended; its wait status follows, in four bytes
 	killedNews = 'K' // the answer to a killOrder: none of the processes can run again
@@ -144,6 +146,11 @@ func (t *Tree) Status() Status { return t.status }
 // Gone is closed once every process has ended. Until then one may hold a lock, or
 // mapped pages that the kernel has yet to write back.
 func (t *Tree) Gone() <-chan struct{} { return t.gone }
+
+// WriteBack has the kernel begin to write back what the processes have mapped of the mount.
+func (t *Tree) WriteBack() {
+	_, _ = t.supervisor.socket.Write([]byte{writeBackOrder}) // Broken tells if the reaper has stopped
+}
 
 // Kill returns once none of the processes can run again. None of them sees another
 // die. It does not wait until they have gone. Calls must not overlap.

@@ -13,13 +13,17 @@ var callKinds = map[faultfs.Op]histories.CallKind{
 	faultfs.OpWrite: histories.CallWrite, faultfs.OpTruncate: histories.CallTruncate, faultfs.OpAllocate: histories.CallAllocate,
 	faultfs.OpSync: histories.CallSync, faultfs.OpSyncDir: histories.CallSyncDir, faultfs.OpMkdir: histories.CallMkdir,
 	faultfs.OpRemove: histories.CallRemove, faultfs.OpRename: histories.CallRename, faultfs.OpLink: histories.CallLink,
+	faultfs.OpSymlink: histories.CallSymlink, faultfs.OpMknod: histories.CallMknod, faultfs.OpExchange: histories.CallExchange,
+	faultfs.OpPunch: histories.CallPunch, faultfs.OpSetAttr: histories.CallSetAttr, faultfs.OpSyncAll: histories.CallSyncAll,
+	faultfs.OpUnmodelled: 0, // it is an event of its own
 }
 
 var lossKinds = map[faultfs.Kind]histories.LossKind{
 	faultfs.Created: histories.LostCreate, faultfs.MadeDir: histories.LostMkdir, faultfs.Linked: histories.LostLink,
 	faultfs.Removed: histories.LostRemove, faultfs.Renamed: histories.LostRename, faultfs.MovedIn: histories.LostRename,
 	faultfs.MovedOut: histories.LostOldName, faultfs.Resized: histories.LostLength, faultfs.Extended: histories.LostLength,
-	faultfs.Written: histories.LostBytes,
+	faultfs.Written: histories.LostBytes, faultfs.Exchanged: histories.LostExchange, faultfs.Punched: histories.LostPunch,
+	faultfs.Attributed: histories.LostAttr,
 }
 
 // Fact returns a call as a history has it.
@@ -27,8 +31,14 @@ func Fact(c faultfs.Call) histories.Call {
 	if c.Number == 0 {
 		return histories.Call{}
 	}
+	kind := callKinds[c.Op]
+	if c.Op == faultfs.OpSync && c.Length > 0 {
+		kind = histories.CallSyncRange
+	} else if c.DataOnly {
+		kind = histories.CallDatasync
+	}
 	// A store may ask for a negative offset or length, which the call then refuses.
-	return histories.Call{Number: c.Number, Kind: callKinds[c.Op], Name: c.Name, To: c.To, Offset: uint64(max(c.Offset, 0)), Length: uint64(max(c.Length, 0))}
+	return histories.Call{Number: c.Number, Kind: kind, Name: c.Name, To: c.To, Offset: uint64(max(c.Offset, 0)), Length: uint64(max(c.Length, 0))}
 }
 
 func lossFact(l faultfs.Loss) histories.Loss {

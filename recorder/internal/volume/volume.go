@@ -35,6 +35,9 @@ type Volume interface {
 	Cut(cut workload.Cut, seed uint64) (Volume, drive.Losses)
 	// Kill returns what the next process finds if this one dies now.
 	Kill() Volume
+	// Evict is Kill, without the pages that a failed sync left clean but unwritten. If
+	// there are none, it returns the volume itself.
+	Evict() Volume
 	// Export writes the files to a real folder.
 	Export(dir string) error
 	// Size is the bytes that the files take.
@@ -59,6 +62,13 @@ func (v simulated) FS() vfs.FS              { return v.fsys }
 func (v simulated) Watch(hook faultfs.Hook) { v.fsys.SetHook(hook) }
 func (v simulated) Kill() Volume            { return simulated{v.fsys.Kill()} }
 func (v simulated) Export(dir string) error { return v.fsys.Export(dir) }
+
+func (v simulated) Evict() Volume {
+	if next := v.fsys.Kill(); next.Evict() {
+		return simulated{next}
+	}
+	return v
+}
 
 func (v simulated) Mount(dir string) (func() error, error) {
 	server, err := fusefs.Mount(v.fsys, dir)

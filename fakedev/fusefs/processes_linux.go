@@ -1,0 +1,84 @@
+package fusefs
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/hanwen/go-fuse/v2/fuse"
+	"golang.org/x/sys/unix"
+)
+
+// This file reads from /proc what the kernel's requests leave out.
+
+// insiders are the processes that may use a mount: those of its user, and those that descend
+// from its server, whichever user they have become.
+type insiders struct {
+	uid   uint32
+	known sync.Map // of thread ids that descend
+}
+
+func (i *insiders) admits(caller fuse.Caller) bool {
+	if caller.Uid == i.uid {
+		return true
+	}
+	if _, ok := i.known.Load(caller.Pid); ok {
+		return true
+	}
+	for pid := int(caller.Pid); pid > 0; pid = parentOf(pid) {
+		if pid == os.Getpid() {
+			i.known.Store(caller.Pid, true)
+			return true
+		}
+	}
+	return false
+}
+
+// parentOf returns 0 for a process that has none, or has gone.
+func parentOf(pid int) (parent int) {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	_, rest, _ := strings.Cut(string(status), "\nPPid:")
+	_, _ = fmt.Sscan(rest, &parent)
+	return parent
+}
+
+// mapping is a shared mapping of a file.
+type mapping struct {
+	start, end uint64 // addresses
+	offset     uint64 // in the file
+	inode      uint64
+	path       string
+}
+
+// sharedMappings lists those of a process. One that has gone has none.
+func sharedMappings(pid int) (all []mapping) {
+	maps, _ := os.ReadFile(fmt.Sprintf("/proc/%d/maps", pid))
+	for line := range strings.Lines(string(maps)) {
+		slash := strings.IndexByte(line, '/')
+		if slash < 0 || !strings.Contains(line[:slash], "s ") {
+			continue
+		}
+		var access, device string
+		m := mapping{path: strings.TrimSuffix(line[slash:], "\n")}
+		if _, err := fmt.Sscanf(line, "%x-%x %s %x %s %d", &m.start, &m.end, &access, &m.offset, &device, &m.inode); err == nil {
+			all = append(all, m)
+		}
+	}
+	return all
+}
+
+// inMsync returns the addresses that a thread is syncing, if it waits in msync(2).
+func inMsync(tid int) (start, end uint64, ok bool) {
+	for pause := time.Microsecond; pause < time.Second; pause *= 2 {
+		call, _ := os.ReadFile(fmt.Sprintf("/proc/%d/syscall", tid))
+		if string(call) != "running\n" {
+			var number, length uint64
+			_, err := fmt.Sscan(string(call), &number, &start, &length)
+			return start, start + length, err == nil && number == unix.SYS_MSYNC
+		}
+		time.Sleep(pause) // it has sent its request, and is about to wait
+	}
+	return 0, 0, false
+}
