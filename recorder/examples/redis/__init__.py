@@ -1,0 +1,1 @@
+"""With this file, mypy tells one adapter.py from another."""
