@@ -9,8 +9,8 @@ import (
 
 func TestSetupRunsOnceForAProgram(t *testing.T) {
 	u := newMountingUser(t)
-	const setup = `echo ran >>"$OLDPWD/count"; cp licence copy`
-	command := `grep -q granted "$POWERCUT_DIR/copy" && ` + program("log")
+	const setup = `echo ran >>"$OLDPWD/count"; ln licence hard; ln -s "$PWD/hard" soft`
+	command := `grep -q granted "$POWERCUT_DIR/soft" && [ "$POWERCUT_DIR/soft" -ef "$POWERCUT_DIR/licence" ] && ` + program("log")
 	u.record(0, "--exec", command, "--from", licence(t), "--setup", setup, "--seeds", "1-3", "-j", "2", "--steps", "400", "--p-large", "0", "--p-fault", "0", "-o", "out")
 	u.check(checker.OK, "out")
 	u.wantText(u.record(2, "--replay", "out/seed-1.msgpack", "--exec", command, "--from", licence(t)), "add\n  --setup 'echo ran")
