@@ -85,7 +85,11 @@ func (c *crash) draw(cfg CrashConfig, order pending.Order) pending.Choice {
 		choice[i] = drawn && !c.follows(change)
 	}
 	for i := range c.files {
-		c.files[i].draw(d, choice)
+		c.files[i].drawBytes(d, choice)
+	}
+	order.Complete(choice)
+	for i := range c.files {
+		c.files[i].drawLength(d, choice)
 	}
 	order.Complete(choice)
 	if len(cfg.Spare) > 0 {
@@ -107,9 +111,8 @@ func (d dice) sometimes(outOf int) bool {
 	return d.IntN(outOf) == 0 && d.percent > 0 && d.percent < 100
 }
 
-// draw decides once for each unit, so that one which was written often is as likely to be lost.
-func (file *dirtyFile) draw(d dice, choice pending.Choice) {
-	lagging := d.sometimes(4) // the length may stay behind the bytes
+// drawBytes decides once for each unit, so that one which was written often is as likely to be lost.
+func (file *dirtyFile) drawBytes(d dice, choice pending.Choice) {
 	for i, p := range file.pieces {
 		if p.superseded {
 			continue
@@ -126,22 +129,27 @@ func (file *dirtyFile) draw(d dice, choice pending.Choice) {
 			}
 		}
 		choice[file.firstPiece+i] = true
-		for ; !lagging && i != none; i = file.pieces[i].previous {
-			file.show(i, choice)
+	}
+}
+
+// drawLength mostly lands the length that the chosen bytes need, or a later one. It lands no
+// truncation along with it, or bytes would seldom be seen without theirs.
+func (file *dirtyFile) drawLength(d dice, choice pending.Choice) {
+	count := slices.IndexFunc(file.lengths, func(l length) bool { return l.truncation != none && !choice[l.truncation] })
+	if count < 0 {
+		count = len(file.lengths)
+	}
+	lagging := d.sometimes(4)
+	for i, p := range file.pieces {
+		if !lagging && choice[file.firstPiece+i] && p.length != none && p.length < count {
+			choice[file.firstLength+p.length] = true
 		}
 	}
-	if count := len(file.lengths); d.lands() && count > 0 {
+	if d.lands() && count > 0 {
 		if d.sometimes(2) {
 			count = 1 + d.IntN(count)
 		}
 		choice[file.firstLength+count-1] = true
-	}
-}
-
-// show chooses the length that a piece needs to be seen.
-func (file *dirtyFile) show(piece int, choice pending.Choice) {
-	if length := file.pieces[piece].length; length != none {
-		choice[file.firstLength+length] = true
 	}
 }
 
@@ -160,8 +168,9 @@ func (c *crash) spare(items []int, choice pending.Choice) {
 		}) {
 			for i, on := first, false; i < end; i++ {
 				if on = on || spared[file.firstPiece+i]; on {
-					choice[file.firstPiece+i] = true
-					file.show(i, choice)
+					if choice[file.firstPiece+i] = true; file.pieces[i].length != none {
+						choice[file.firstLength+file.pieces[i].length] = true
+					}
 				}
 			}
 		}

@@ -3,6 +3,7 @@ package faultfs_test
 import (
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -35,6 +36,76 @@ func TestFullDisk(t *testing.T) {
 	must(t, err)
 	f.SetCapacity(0)
 	play(t, f, "write third x")
+}
+
+func TestHooksAreToldWhereAWriteNeedsSpace(t *testing.T) {
+	const block = faultfs.BlockSize
+	f := play(t, faultfs.New(), "write f x")
+	file := open(t, f, "f")
+	must(t, file.Allocate(2*block, 2*block, true))
+	var got []faultfs.Range
+	f.Add(faultfs.Rule{Op: faultfs.OpWrite, Err: syscall.EIO, Before: func(c faultfs.Call) { got = append(got, c.Unallocated) }})
+	for _, off := range []int64{0, 100, block + 100, 3 * block} {
+		_, err := file.WriteAt(make([]byte, block), off)
+		wantErr(t, err, syscall.EIO)
+	}
+	if want := []faultfs.Range{{block, 0}, {block, 100}, {block + 100, block - 100}, {4 * block, 0}}; !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func TestReservationsOutliveACrashButNotAPunch(t *testing.T) {
+	const block = faultfs.BlockSize
+	f := faultfs.New()
+	must(t, open(t, f, "f").Allocate(block, 4*block, false))
+	f = play(t, f, "sync f; syncdir .; crash; write f x 8192")
+	before, _ := f.Usage()
+	if after, _ := play(t, f, "punch f 8192 8192").Usage(); before != 4*block || after != 2*block {
+		t.Errorf("takes %d bytes, and %d after the punch", before, after)
+	}
+}
+
+func TestRewritesTakeLittleMemory(t *testing.T) {
+	f := faultfs.New(faultfs.WithoutCallLog())
+	file := open(t, f, "f")
+	for i := range 200_000 {
+		_, err := file.WriteAt([]byte{byte(i)}, 0)
+		must(t, err)
+	}
+	if items := len(f.Pending(false).Items); items < 256 || items > 3000 {
+		t.Errorf("%d items are pending", items)
+	}
+}
+
+func TestAModeWaitsForAnFsync(t *testing.T) {
+	f := play(t, faultfs.New(), "put f x; syncdir .")
+	must(t, f.Chmod("f", 0o600))
+	for _, c := range []struct {
+		script string
+		mode   fs.FileMode
+	}{{"kill", 0o644}, {"datasync f", 0o644}, {"sync f", 0o600}} {
+		info, err := play(t, f, c.script).Crash().Stat("f")
+		if must(t, err); info.Mode() != c.mode {
+			t.Errorf("after %s: mode %v", c.script, info.Mode())
+		}
+	}
+}
+
+func TestSymbolicLinksStayInside(t *testing.T) {
+	f := play(t, faultfs.New(), "mkdir d/e; symlink d/e e; symlink ../f d/e/up; write e/up x; symlink /etc abs; symlink .. out; symlink loop/loop loop")
+	if data, err := f.ReadFile("d/f"); string(data) != "x" {
+		t.Errorf("read %q, %v", data, err)
+	}
+	for _, name := range []string{"abs", "abs/passwd", "out/f", "loop"} {
+		if _, err := f.Stat(name); err == nil || os.IsNotExist(err) {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+	// The last walk is remembered, but not one through a link.
+	play(t, f, "write e/g x; remove e; symlink d e; write e/g y")
+	if data, _ := f.ReadFile("d/g"); string(data) != "y" {
+		t.Errorf("read %q through the new link", data)
+	}
 }
 
 func TestSparseFile(t *testing.T) {

@@ -3,10 +3,12 @@
 package faultfs_test
 
 import (
+	"errors"
 	"io/fs"
 	"math/rand/v2"
 	"os"
 	"reflect"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -57,6 +59,34 @@ func TestAnswersAsOSDoes(t *testing.T) {
 			}
 		}
 		must(t, root.Close())
+	}
+}
+
+func TestImportAndExportFollowNoLink(t *testing.T) {
+	outside, from, to := t.TempDir(), t.TempDir(), t.TempDir()
+	large := "x" + strings.Repeat("\x00", 3*faultfs.BlockSize) + "y"
+	must(t, errors.Join(
+		os.WriteFile(outside+"/secret", []byte("secret"), 0o600), os.Symlink(outside, from+"/out"), os.Mkdir(from+"/d", 0o750),
+		os.WriteFile(from+"/d/f", []byte(large), 0o640), os.Link(from+"/d/f", from+"/g"), syscall.Mkfifo(from+"/fifo", 0o600)))
+	f := faultfs.New(faultfs.WithLyingSync())
+	must(t, f.Import(from))
+	f = play(t, f.Crash(), "write g z")
+	must(t, f.Export(to))
+	var got []string
+	must(t, fs.WalkDir(os.DirFS(to), ".", func(name string, e fs.DirEntry, err error) error {
+		if err == nil && name != "." {
+			info, _ := e.Info()
+			got = append(got, name+" "+info.Mode().String()[:4])
+		}
+		return err
+	}))
+	target, _ := os.Readlink(to + "/out")
+	data, _ := os.ReadFile(to + "/d/f")
+	if want := []string{"d drwx", "d/f -rw-", "fifo prw-", "g -rw-", "out Lrwx"}; !reflect.DeepEqual(got, want) || target != outside || string(data) != large+"z" {
+		t.Errorf("exported %q, a link to %s and %d bytes", got, target, len(data))
+	}
+	if info, err := f.Stat("g"); err != nil || info.Mode() != 0o640 {
+		t.Errorf("imported %v, %v", info, err)
 	}
 }
 

@@ -6,14 +6,17 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"net"
 	"os"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/powercut/powercut/fakedev/faultfs"
+	"github.com/powercut/powercut/fakedev/fusefs"
 )
 
 type files map[string]string
@@ -21,7 +24,9 @@ type files map[string]string
 func contents(fsys *faultfs.FS) files {
 	all := files{}
 	check(fs.WalkDir(fsys.FS(), ".", func(name string, e fs.DirEntry, err error) error {
-		if err == nil && !e.IsDir() {
+		if err == nil && e.Type() == fs.ModeSymlink {
+			all[name] = "-> " + get(fsys.Readlink(name))
+		} else if err == nil && e.Type().IsRegular() {
 			all[name] = string(get(fsys.ReadFile(name)))
 		}
 		return err
@@ -49,8 +54,9 @@ func alignedPage(fill byte) []byte {
 }
 
 var (
-	pageOfX = strings.Repeat("x", 4096)
-	large   = strings.Repeat("0123456789", 100_000)
+	pageOfX     = strings.Repeat("x", 4096)
+	pageOfZeros = strings.Repeat("\x00", 4096)
+	large       = strings.Repeat("0123456789", 100_000)
 )
 
 var features = []struct {
@@ -89,6 +95,105 @@ var features = []struct {
 	{program: program("RWF_DSYNC", func() {
 		get(unix.Pwritev2(int(named(0).Fd()), [][]byte{[]byte("x")}, 0, unix.RWF_DSYNC))
 	}), cached: files{"f": "x"}},
+
+	{program: program("O_DSYNC covers its range only", func() {
+		get(named(0).WriteString(pageOfX + "y"))
+		get(named(unix.O_DSYNC).WriteAt([]byte("z"), 4096))
+	}), cached: files{"f": pageOfX + "z"}, durable: files{"f": pageOfZeros + "z"}},
+
+	{program: program("O_DSYNC covers all of a long write", func() { get(named(unix.O_DSYNC).WriteString(large)) }), cached: files{"f": large}},
+
+	{program: program("an fsync after O_DSYNC covers all", func() {
+		get(named(0).WriteString(pageOfX + "y"))
+		file := named(unix.O_DSYNC)
+		get(file.WriteAt([]byte("z"), 4096))
+		check(unix.Fdatasync(int(file.Fd())))
+	}), cached: files{"f": pageOfX + "z"}},
+
+	{program: program("msync covers its range only", func() {
+		file := named(0)
+		memory := mapped(file, 4097)
+		get(file.WriteAt([]byte(pageOfX), 0))
+		memory[4096] = 'z'
+		check(unix.Msync(memory[4096:], unix.MS_SYNC))
+	}), cached: files{"f": pageOfX + "z"}, durable: files{"f": pageOfZeros + "z"}},
+
+	{program: program("write-back of a mapping", func() {
+		copy(mapped(named(0), 4), "data")
+		fusefs.WriteBack(get(os.Getwd()), []int{os.Getpid()})
+	}), cached: files{"f": "data"}, durable: files{"f": ""}},
+
+	{program: program("sync of everything", func() {
+		copy(mapped(create("f", 0), 4), "data")
+		check(fusefs.SyncAll(get(os.Getwd()), []int{os.Getpid()}))
+	}), cached: files{"f": "data"}},
+
+	{program: program("a failed fsync reaches every descriptor once", func() {
+		first, second := named(0), named(0)
+		get(first.WriteString("x"))
+		wantErr(first.Sync(), unix.EIO)
+		later := named(0)
+		wantErr(second.Sync(), unix.EIO)
+		check(errors.Join(first.Sync(), second.Sync(), later.Sync()))
+	}), rule: &faultfs.Rule{Op: faultfs.OpSync, Err: unix.EIO, Times: 1}, cached: files{"f": "x"}, durable: files{"f": "\x00"}},
+
+	{program: program("symbolic links", func() {
+		check(errors.Join(os.Mkdir("d", 0o755), os.Symlink("d/f", "link"), os.WriteFile("link", []byte("x"), 0o644)))
+		want(get(os.Readlink("link")), "d/f")
+		want(get(os.Lstat("link")).Size(), 3)
+		syncDir(".")
+	}), cached: files{"link": "-> d/f", "d/f": "x"}, durable: files{"link": "-> d/f"}},
+
+	{program: program("sockets and FIFOs", func() {
+		get(net.Listen("unix", "socket"))
+		get(net.Dial("unix", "socket"))
+		check(unix.Mkfifo("fifo", 0o600))
+		fifo, back := get(os.OpenFile("fifo", os.O_RDWR, 0)), make([]byte, 1)
+		get(fifo.WriteString("x"))
+		get(fifo.Read(back))
+		want(string(back), "x")
+		want(get(os.ReadDir("."))[1].Type(), fs.ModeSocket)
+	}), cached: files{}},
+
+	{program: program("extended attributes", func() {
+		named(0)
+		buffer := make([]byte, 64)
+		check(unix.Setxattr("f", "user.a", []byte("one"), unix.XATTR_CREATE))
+		wantErr(unix.Setxattr("f", "user.a", nil, unix.XATTR_CREATE), unix.EEXIST)
+		wantErr(unix.Setxattr("f", "user.b", nil, unix.XATTR_REPLACE), unix.ENODATA)
+		want(string(buffer[:get(unix.Getxattr("f", "user.a", buffer))]), "one")
+		want(get(unix.Getxattr("f", "user.a", nil)), 3)
+		want(string(buffer[:get(unix.Listxattr("f", buffer))]), "user.a\x00")
+		check(unix.Removexattr("f", "user.a"))
+		want(get(unix.Listxattr("f", buffer)), 0)
+	}), cached: files{"f": ""}},
+
+	{program: program("O_TMPFILE", func() {
+		for _, name := range []string{"synced", "unsynced"} {
+			file := get(os.OpenFile(".", unix.O_TMPFILE|os.O_RDWR, 0o644))
+			if get(file.WriteString("x")); name == "synced" {
+				check(file.Sync())
+			}
+			check(unix.Linkat(unix.AT_FDCWD, fmt.Sprint("/proc/self/fd/", file.Fd()), unix.AT_FDCWD, name, unix.AT_SYMLINK_FOLLOW))
+			want(get(file.Stat()).Sys().(*syscall.Stat_t).Nlink, 1)
+		}
+		syncDir(".")
+	}), cached: files{"synced": "x", "unsynced": "x"}, durable: files{"synced": "x", "unsynced": ""}},
+
+	{program: program("holes", func() {
+		file := named(unix.O_SYNC)
+		get(file.WriteString(pageOfX + "yz"))
+		check(unix.Fallocate(int(file.Fd()), unix.FALLOC_FL_KEEP_SIZE|unix.FALLOC_FL_PUNCH_HOLE, 0, 4097))
+		want(get(file.Stat()).Sys().(*syscall.Stat_t).Blocks, 8)
+		check(unix.Fallocate(int(file.Fd()), unix.FALLOC_FL_ZERO_RANGE, 4098, 1))
+	}), cached: files{"f": pageOfZeros + "\x00z\x00"}, durable: files{"f": pageOfX + "yz"}},
+
+	{program: program("RENAME_EXCHANGE", func() {
+		get(create("a", unix.O_SYNC).WriteString("1"))
+		check(os.Mkdir("b", 0o755))
+		syncDir(".")
+		check(unix.Renameat2(unix.AT_FDCWD, "a", unix.AT_FDCWD, "b", unix.RENAME_EXCHANGE))
+	}), cached: files{"b": "1"}, durable: files{"a": "1"}},
 
 	{program: program("O_APPEND", func() {
 		first, second := named(unix.O_APPEND), named(unix.O_APPEND)
@@ -191,6 +296,10 @@ var features = []struct {
 		check(errors.Join(named(0).Chmod(0o600), os.Chtimes("f", when, when), unix.Access("f", unix.W_OK)))
 		want(get(os.Stat("f")).Mode(), 0o600)
 		want(get(os.Stat("f")).ModTime().Unix(), when.Unix())
+		time.Sleep(20 * time.Millisecond)
+		before := time.Now()
+		check(os.Truncate("f", 0))
+		want(get(os.Stat("f")).ModTime().Before(before), false)
 	}), cached: files{"f": ""}},
 
 	{program: program("short write", func() {

@@ -13,15 +13,15 @@ import (
 
 // This file reads from /proc what the kernel's requests leave out.
 
-// insiders are the processes that may use a mount: those of its user, and those that descend
-// from its server, whichever user they have become.
+// insiders are the processes that may use a mount: those of its user and of root, and those
+// that descend from its server, whichever user they have become.
 type insiders struct {
 	uid   uint32
 	known sync.Map // of thread ids that descend
 }
 
 func (i *insiders) admits(caller fuse.Caller) bool {
-	if caller.Uid == i.uid {
+	if caller.Uid == i.uid || caller.Uid == 0 {
 		return true
 	}
 	if _, ok := i.known.Load(caller.Pid); ok {

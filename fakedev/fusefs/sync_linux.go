@@ -80,17 +80,26 @@ const (
 	unmodelledIoctl = 1<<30 | noteBytes<<16 | 0xbc<<8 | 2
 )
 
-// setFlagsIoctls are FS_IOC_SETFLAGS and FS_IOC_FSSETXATTR, without their sizes.
-var setFlagsIoctls = map[uint16]bool{'f'<<8 | 2: true, 'X'<<8 | 32: true}
+// FS_IOC_GETFLAGS, FS_IOC_FSGETXATTR and their setters, without their sizes
+const (
+	getFlags, getXFlags = 'f'<<8 | 1, 'X'<<8 | 31
+	setFlags, setXFlags = 'f'<<8 | 2, 'X'<<8 | 32
+)
 
-func (b *bridge) Ioctl(_ <-chan struct{}, in *fuse.IoctlIn, note []byte, _ *fuse.IoctlOut, _ []byte) fuse.Status {
-	switch {
+func (b *bridge) Ioctl(_ <-chan struct{}, in *fuse.IoctlIn, arg []byte, _ *fuse.IoctlOut, answer []byte) fuse.Status {
+	switch number := uint16(in.Cmd); {
 	case in.Cmd == syncAllIoctl:
 		return status(b.fsys.SyncAll())
 	case in.Cmd == unmodelledIoctl:
-		b.fsys.NoteUnmodelled(string(bytes.TrimRight(note, "\x00")))
+		b.fsys.NoteUnmodelled(string(bytes.TrimRight(arg, "\x00")))
 		return fuse.OK
-	case setFlagsIoctls[uint16(in.Cmd)]:
+	case number == getFlags || number == getXFlags:
+		clear(answer) // no file has any
+		return fuse.OK
+	case number == setFlags || number == setXFlags:
+		if len(bytes.Trim(arg, "\x00")) == 0 {
+			return fuse.OK
+		}
 		return b.refuse(&in.InHeader, "an ioctl that sets inode flags, as chattr does", unix.ENOTTY)
 	}
 	return fuse.Status(unix.ENOTTY)

@@ -43,13 +43,32 @@ func TestProgramsPassThroughFUSE(t *testing.T) {
 	}
 }
 
-func TestMappedPagesOutliveAKillButNotAPowerCut(t *testing.T) {
+func TestMappedPagesOutliveAKillAndMayOutliveAPowerCut(t *testing.T) {
 	u := newMountingUser(t)
 	common := []string{"--exec", program("mapped"), "--commit", "immediate", "--objects", "6", "--value-size", "4096", "--seeds", "1-2", "--steps", "500", "--p-restart", "0"}
 	u.record(0, append(common, "--p-crash", "0", "--p-kill", "10", "-o", "kills")...)
 	u.check(checker.OK, "kills")
-	u.record(0, append(common, "--p-crash", "10", "--p-kill", "0", "--survival", "100", "-o", "cuts")...)
-	u.wantText(u.check(checker.Violated, "cuts"), "lost-write", "--exec")
+	u.record(0, append(common, "--p-crash", "10", "--p-kill", "0", "--survival", "100", "-o", "landed")...)
+	u.check(checker.OK, "landed")
+	u.record(0, append(common, "--p-crash", "10", "--p-kill", "0", "--survival", "0", "-o", "lost")...)
+	u.wantText(u.check(checker.Violated, "lost"), "lost-write", "--exec")
+}
+
+func TestSyncAndSyncfsWork(t *testing.T) {
+	for _, role := range []string{"mapped-sync", "files-syncfs"} {
+		t.Run(role, func(t *testing.T) {
+			u := newMountingUser(t)
+			u.record(0, "--exec", program(role), "--commit", "immediate", "--objects", "6", "--value-size", "4096", "--seeds", "1-2", "--steps", "400", "-o", "out")
+			u.check(checker.OK, "out")
+		})
+	}
+}
+
+func TestAFailureAfterACallThatIsNotModelledIsInconclusive(t *testing.T) {
+	u := newMountingUser(t)
+	const collapse = `f=$POWERCUT_DIR/spare; truncate -s 8192 "$f"; fallocate --collapse-range -l 4096 "$f"; `
+	u.record(0, "--exec", collapse+program("mapped"), "--commit", "immediate", "--objects", "6", "--value-size", "4096", "--seeds", "1", "--steps", "500", "-o", "out")
+	u.wantText(u.check(checker.Inconclusive, "out"), "FALLOC_FL_COLLAPSE_RANGE")
 }
 
 // The kernel keeps the bytes of a failed write in its cache, and takes them for written.

@@ -28,8 +28,8 @@ func TestMain(m *testing.M) {
 		kv.Serve(reference.Log().Open)
 	case "files":
 		kv.Serve(reference.Files().Open)
-	case "mapped":
-		serveMapped()
+	case "mapped", "mapped-sync", "files-syncfs":
+		serveOnLinux(os.Getenv(roleVariable))
 	case "buffered":
 		kv.Serve(openBuffered)
 	case "slots":

@@ -2,4 +2,4 @@
 
 package crashtest_test
 
-func serveMapped() { panic("programs run only on Linux") }
+func serveOnLinux(string) { panic("programs run only on Linux") }
