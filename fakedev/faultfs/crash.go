@@ -145,8 +145,8 @@ func (file *dirtyFile) drawLength(d dice, choice pending.Choice) {
 			choice[file.firstLength+p.length] = true
 		}
 	}
-	if d.lands() && count > 0 {
-		if d.sometimes(2) {
+	if (d.lands() || lagging) && count > 0 {
+		if d.sometimes(2) || lagging {
 			count = 1 + d.IntN(count)
 		}
 		choice[file.firstLength+count-1] = true

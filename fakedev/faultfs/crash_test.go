@@ -182,7 +182,10 @@ func TestDrawsTearAtBlocksOrSectors(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			f := play(t, faultfs.New(faultfs.WithProfile(c.profile)), "put f "+c.old+"; syncdir .; write f "+strings.Repeat("x", size)+" 0")
-			got := tree(t, f.CrashWith(faultfs.CrashConfig{UnsyncedPercent: 30, Seed: 1, Sectors: c.sectors}))["f"]
+			var got string
+			for seed := uint64(0); len(got) < size*9/10 && seed < 10; seed++ { // some draws hold the length back
+				got = tree(t, f.CrashWith(faultfs.CrashConfig{UnsyncedPercent: 30, Seed: seed, Sectors: c.sectors}))["f"]
+			}
 			lost := (c.old + "\x00")[:1]
 			smallest := size
 			for at := 1; at < len(got); at++ {
