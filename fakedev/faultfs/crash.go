@@ -145,10 +145,12 @@ func (file *dirtyFile) drawLength(d dice, choice pending.Choice) {
 			choice[file.firstLength+p.length] = true
 		}
 	}
-	if (d.lands() || lagging) && count > 0 {
-		if d.sometimes(2) || lagging {
-			count = 1 + d.IntN(count)
-		}
+	if lands := d.lands(); lagging || lands && d.sometimes(2) {
+		count = d.IntN(count + 1)
+	} else if !lands {
+		count = 0
+	}
+	if count > 0 {
 		choice[file.firstLength+count-1] = true
 	}
 }
