@@ -8,6 +8,7 @@ import (
 	"syscall"
 	"testing"
 	"testing/fstest"
+	"time"
 
 	"github.com/powercut/powercut/fakedev/faultfs"
 )
@@ -88,6 +89,14 @@ func TestAModeWaitsForAnFsync(t *testing.T) {
 		if must(t, err); info.Mode() != c.mode {
 			t.Errorf("after %s: mode %v", c.script, info.Mode())
 		}
+	}
+}
+
+func TestATimeThatWasSetOutlivesAKill(t *testing.T) {
+	f, when := play(t, faultfs.New(), "put f x; syncdir ."), time.Unix(1_000_000, 0)
+	open(t, f, "f").Node().SetModTime(when)
+	if info, err := f.Kill().Stat("f"); err != nil || !info.ModTime().Equal(when) {
+		t.Errorf("got %v, %v", info, err)
 	}
 }
 

@@ -86,11 +86,12 @@ func (n Node) Readlink() (string, error) {
 	return n.node.target, nil
 }
 
-// SetModTime sets the modification time. Rules and hooks do not see it.
+// SetModTime sets the modification time, durably. Rules and hooks do not see it.
 func (n Node) SetModTime(t time.Time) {
 	n.fs.mu.Lock()
 	defer n.fs.mu.Unlock()
 	n.node.modTime = t.UnixNano()
+	n.fs.disk.edit(n.node).modTime = n.node.modTime
 }
 
 // Lookup finds a name in a directory. It counts as an [OpStat].

@@ -114,6 +114,7 @@ func (a *App) store(o *options) (store job.Store, err error) {
 	}
 	if store.OnVolume() {
 		store = store.On(o.filesystems)
+		o.choices.Configs = len(store.Configs)
 	}
 	o.choices.EmptyValues, o.choices.Expendable = o.choices.EmptyValues || store.EmptyValues, store.Exec != ""
 	return store, cmp.Or(store.CheckConfig(o.config), o.choices.Validate(store.Traits), o.recipe(store).Check(cmp.Or(o.dir, lastrun.Runs)))

@@ -15,6 +15,8 @@ type Choices struct {
 	// Expendable says that the store can die without taking its files with it. Some
 	// default seeds then inject errors.
 	Expendable bool
+	// Configs is how many configurations the seeds take in turn, each of which gets its share of those.
+	Configs int
 }
 
 func (c Choices) fixed(flag string) bool {
@@ -39,7 +41,7 @@ func (c Choices) Workload(t Traits, seed uint64) Workload {
 	w, rng := t.Data.defaults(), NewDice(seed).Rand
 	if c.Swarm {
 		drawSwarm(&w, t, rng)
-	} else if c.Expendable && seed%3 == 0 {
+	} else if c.Expendable && seed/uint64(max(c.Configs, 1))%3 == 0 {
 		w.Weights.Fault = 1
 	}
 	c.apply(&w)

@@ -112,6 +112,19 @@ func lives(w *Workload, m Traits, seed uint64) (changes, millis []int) {
 	return changes, millis
 }
 
+func TestEachFilesystemOfAListGetsErrors(t *testing.T) {
+	const configs = 3
+	faulty := map[uint64]bool{}
+	for seed := uint64(1); seed <= 12; seed++ {
+		if w := (Choices{Expendable: true, Configs: configs}).Workload(onFiles, seed); w.Weights.Fault > 0 {
+			faulty[seed%configs] = true
+		}
+	}
+	if len(faulty) != configs {
+		t.Errorf("only configurations %v get errors", faulty)
+	}
+}
+
 func TestTheFixedSeedsOfAFileStoreReachRealSizes(t *testing.T) {
 	var keys, value, life, pause, small, faulty int
 	residues := map[int]bool{}
