@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/powercut/powercut/checker/explain"
+	"github.com/powercut/powercut/checker/internal/oracle"
 	"github.com/powercut/powercut/histories"
 )
 
@@ -107,6 +108,28 @@ func TestWhatAFailedSyncLetsAKillTake(t *testing.T) {
 	} {
 		if got := tell(t, story).check(defaultLimits); mayLose && got.Verdict != OK || !mayLose && got.Verdict != Violated {
 			t.Errorf("%s: %s", story, got.Verdict)
+		}
+	}
+}
+
+// The checker folds all the outages that an idle object has missed into three.
+func TestEveryShortRunOfOutagesAgreesWithNaiveSearch(t *testing.T) {
+	var extend func(story string, steps int)
+	extend = func(story string, steps int) {
+		h := tell(t, story)
+		want, _ := oracle.FirstUnexplained(h.header, histories.RecordSize, h.events, *maxWorlds)
+		if got := Check(h.source(), Options{}); (got.Verdict == OK) != (want == 0) {
+			t.Fatalf("%s: %s", story, got.Verdict)
+		}
+		for _, step := range []string{"kill", "restart", "power", "sync", "fails:sync"} {
+			if steps > 0 {
+				extend(story+" "+step, steps-1)
+			}
+		}
+	}
+	for _, promise := range []string{"", "immediate", "two-phase kill=acked", "kill=acked", "power=acked", "restart=durable"} {
+		for _, start := range []string{"put", "put kill seen", "put( kill seen", "put( fails:sync put! sync kill seen"} {
+			extend(promise+" "+start, 4)
 		}
 	}
 }
