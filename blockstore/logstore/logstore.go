@@ -1,6 +1,7 @@
 // Package logstore is a reference key-value store that appends every change to
 // one checksummed log, and keeps the current values in memory. A change
-// survives a kill once it has returned, and a power cut once it is synced.
+// survives a power cut once it is synced, and a kill once it has returned, unless
+// a sync fails first.
 //
 // The log ends at its first record that is not whole. A power cut can only
 // damage what follows the last sync, so nothing that was promised lies beyond.

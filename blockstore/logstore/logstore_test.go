@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"errors"
 	"io/fs"
+	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/powercut/powercut/fakedev/faultfs"
@@ -57,6 +59,26 @@ func TestRecordBehindAGapStaysLost(t *testing.T) {
 	put(t, mustOpen(t, fsys), "c", "3", true) // fills the gap exactly
 	expect(t, fsys.Crash(), "c", "3")
 	expect(t, fsys.Crash(), "b", "")
+}
+
+// A failed sync leaves a record that is readable and will never be written. Whether the
+// store lives on or is killed, a later change must not lie behind that hole.
+func TestNoChangeRestsOnWhatAFailedSyncDropped(t *testing.T) {
+	for _, killed := range []bool{false, true} {
+		fsys := faultfs.New()
+		s := mustOpen(t, fsys)
+		put(t, s, "long", strings.Repeat("x", 3*faultfs.BlockSize), false)
+		fsys.Add(faultfs.Rule{Op: faultfs.OpSync, Err: syscall.EIO, Times: 1})
+		if err := s.Sync(); !errors.Is(err, syscall.EIO) {
+			t.Fatalf("the sync gives %v", err)
+		}
+		if killed {
+			fsys = fsys.Kill()
+			s = mustOpen(t, fsys)
+		}
+		put(t, s, "k", "later", true)
+		expect(t, fsys.Crash(), "k", "later")
+	}
 }
 
 func TestCompactionBoundsTheLog(t *testing.T) {

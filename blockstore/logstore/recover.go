@@ -36,6 +36,11 @@ func (s *Store) recoverLog() error {
 			return err
 		}
 	}
+	// A sync may have failed before the last process ended. What it was to write is then
+	// only in the kernel's cache, marked clean, and no sync writes it unless this does.
+	if _, err := s.file.WriteAt(log[:s.end], 0); err != nil {
+		return err
+	}
 	// Without this, a power cut could undo the truncation.
 	if err := s.file.Sync(); err != nil {
 		return err

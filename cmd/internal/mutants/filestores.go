@@ -62,6 +62,10 @@ var logstoreBugs = Family{Name: "Log store", Bugs: onTarget("log", []Bug{{
 		"if tail := s.replay(log); len(tail) > kindAt && tail[kindAt] == 0 {\ns.end = int64(len(log))\n} else if len(tail) > 0 {",
 	}},
 }, {
+	Name: "log-recovery-trusts-the-cache", Area: "Recovery",
+	Mistake: "Opening syncs the log without writing it again, so what a failed sync dropped stays a hole.",
+	Edits:   []Edit{{logstoreDir + "recover.go", "s.file.WriteAt(log[:s.end], 0)", "0, error(nil)"}},
+}, {
 	Name: "log-name-not-synced", Area: "Recovery",
 	Mistake: "Opening the log does not sync its directory.",
 	Edits:   []Edit{{logstoreDir + "recover.go", `return s.fsys.SyncDir(".")`, "return nil"}},
@@ -89,6 +93,10 @@ var logstoreBugs = Family{Name: "Log store", Bugs: onTarget("log", []Bug{{
 	Mistake: "The file of an interrupted compaction is written over, and keeps its older records. Plain swarm takes about 500 seeds, so this hunt asks for few keys, equal values, many deletes and many power cuts.",
 	Args:    []string{"--objects=4", "--value-size=32", "--p-delete=60", "--p-write=40", "--p-synced=0", "--p-sync=2", "--p-crash=30", "--ambush=5", "--steps=5000"},
 	Edits:   []Edit{{logstoreDir + "compact.go", "|os.O_TRUNC", ""}},
+}, {
+	Name: "log-failed-sync-forgotten", Area: "Errors",
+	Mistake: "A failed sync is reported but the log is not replaced, so later records lie behind a hole.",
+	Edits:   []Edit{{logstoreDir + "logstore.go", "s.suspect = err != nil\n\treturn err", "return err"}},
 }, {
 	Name: "log-sync-error-swallowed", Area: "Errors",
 	Mistake: "A failed sync is noted for repair, and reported as a success.",
