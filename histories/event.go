@@ -21,6 +21,15 @@ const (
 	// Unmodelled says that the store made a call, named in Detail, which the simulated
 	// device could not model. It excuses nothing, but a later failure proves nothing either.
 	Unmodelled
+
+	// The events of a command's history: see [Observation].
+	Began    // a run of the command
+	Called   // a call that changed or synced something, or that failed by injection
+	Printed  // output of the run, in Detail
+	Exited   // how the run ended, in Status
+	Held     // what a file held in the run without faults
+	State    // what an outage left, in Lost, and what verification returned, in Status and Detail
+	Coverage // what was left untried
 )
 
 // OutageKind says how much of the machine went down.
@@ -101,6 +110,8 @@ type Event struct {
 	Failed   *FailedCall // Fault
 	Lost     []Loss      // Outage
 	MoreLost uint64      // losses before those in Lost, left out to keep to [MaxLosses]
+
+	Seen *Observation // Called, Held, State and Coverage
 }
 
 // IsOddPut reports whether the event puts a value that is empty or ends inside a
