@@ -146,7 +146,8 @@ func plainHistory(h history) []porcupine.Operation {
 			if op.Return = int64(at); len(e.Data) > 0 {
 				op.Output = e.Data[0].Seq
 			}
-		case histories.Outage, histories.Fault, histories.Abort, histories.End, histories.Unmodelled:
+		case histories.Outage, histories.Fault, histories.Abort, histories.End, histories.Unmodelled,
+			histories.Began, histories.Called, histories.Printed, histories.Exited, histories.Held, histories.State, histories.Coverage:
 		}
 	}
 	return ops

@@ -1,11 +1,5 @@
 package histories
 
-import (
-	"regexp"
-	"strings"
-	"unicode"
-)
-
 // A command's history has no invocations. It tells one run of the command after another,
 // and after each the states that an outage could have left of it:
 //
@@ -14,6 +8,9 @@ import (
 //	state...  coverage  end                                                    the controls, if any
 //
 // A state belongs to the last run before it.
+
+// OfCommand reports whether only a command's history has events of this type.
+func (t Type) OfCommand() bool { return t >= Began && t <= Coverage }
 
 // Observation is what an event of a command's history has besides Status, Detail and Lost.
 type Observation struct {
@@ -111,19 +108,4 @@ type LeftOut struct {
 	Faults  uint64 // runs with a failing call
 	// AfterFailure says that the search was cut short because it had found failures already.
 	AfterFailure bool
-}
-
-var nameToken = regexp.MustCompile(`[[:alnum:]]+`)
-
-// Pattern returns a path with * for what differs between two rounds of a loop, or two runs:
-// numbers, hashes and the random parts of temporary names.
-func Pattern(name string) string {
-	return nameToken.ReplaceAllStringFunc(name, func(token string) string {
-		const shortestRandom = 6
-		mixedCase := strings.ContainsFunc(token[1:], unicode.IsUpper) && strings.ContainsFunc(token, unicode.IsLower)
-		if strings.ContainsAny(token, "0123456789") || mixedCase && len(token) >= shortestRandom {
-			return "*"
-		}
-		return token
-	})
 }

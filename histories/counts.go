@@ -3,8 +3,10 @@ package histories
 // Counts counts a history's events. The zero value is ready to use.
 type Counts struct {
 	Events, Faults uint64
-	Outages        [Restart + 1]uint64 // by [OutageKind]
-	Ops            [opCount]OpCounts   // by [Op]
+	// Of a command's history. States leaves out the controls.
+	Runs, Calls, States uint64
+	Outages             [Restart + 1]uint64 // by [OutageKind]
+	Ops                 [opCount]OpCounts   // by [Op]
 }
 
 // OpCounts counts the invocations of one operation, and the answers that are no errors.
@@ -32,7 +34,13 @@ func (c *Counts) Add(e *Event, answered Op) {
 		c.Outages[e.Kind]++
 	case Fault:
 		c.Faults++
-	case Abort, End, Unmodelled:
+	case Began:
+		c.Runs++
+	case Called:
+		c.Calls++
+	case State:
+		c.States += bit(e.Seen.Origin == Crashed)
+	case Abort, End, Unmodelled, Printed, Exited, Held, Coverage:
 	}
 }
 
@@ -69,7 +77,7 @@ func (c *Counter) Observe(e *Event) {
 		delete(c.open, e.ID)
 	case Outage:
 		clear(c.open)
-	case Fault, Abort, End, Unmodelled:
+	case Fault, Abort, End, Unmodelled, Began, Called, Printed, Exited, Held, State, Coverage:
 	}
 	c.Add(e, answered)
 }

@@ -57,6 +57,10 @@ func (enc codec) decode(file []byte) (h Header, events []Event, err error) {
 		}
 		e.Entries, e.Data = append([]Entry(nil), e.Entries...), append([]Run(nil), e.Data...)
 		e.Lost = append([]Loss(nil), e.Lost...)
+		if e.Seen != nil {
+			e.Seen = new(*e.Seen)
+			e.Seen.Files = append([]NamedFile(nil), e.Seen.Files...)
+		}
 		for i := range e.Data {
 			e.Data[i].Raw = bytes.Clone(e.Data[i].Raw)
 		}

@@ -76,6 +76,7 @@ func (o *eventObject) bind(e *Event) {
 	case Abort:
 		o.Reason = always(&e.Reason)
 	case End, Unmodelled:
+	case Began, Called, Printed, Exited, Held, State, Coverage: // see bindCommand
 	}
 }
 
@@ -136,13 +137,13 @@ type deviceObject struct {
 func bindCall(c *Call) member {
 	return when(*c != Call{}, object{&deviceObject{
 		Kind: optional(&c.Kind), Number: optional(&c.Number),
-		Name: optional(&c.Name), To: optional(&c.To), Offset: optional(&c.Offset), Length: optional(&c.Length),
+		Name: optional((*anyBytes)(&c.Name)), To: optional((*anyBytes)(&c.To)), Offset: optional(&c.Offset), Length: optional(&c.Length),
 	}})
 }
 
 func bindLoss(l *Loss) object {
 	return object{&deviceObject{
 		Kind: always(&l.Kind), Kept: when(l.Kept.torn(), &l.Kept), Call: bindCall(&l.Call),
-		Name: optional(&l.Name), To: optional(&l.To), Offset: optional(&l.Offset), Length: optional(&l.Length),
+		Name: optional((*anyBytes)(&l.Name)), To: optional((*anyBytes)(&l.To)), Offset: optional(&l.Offset), Length: optional(&l.Length),
 	}}
 }

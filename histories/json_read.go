@@ -159,6 +159,12 @@ func (d *jsonDecoder) event(e *Event) error {
 	if err != nil {
 		return err
 	}
+	if e.Type.OfCommand() {
+		if e.Type.isObserved() {
+			e.Seen = new(Observation)
+		}
+		return unmarshal(line, bindCommand(e))
+	}
 	// In format 1 the keys of a failed call and of losses are unknown ones.
 	if e.Type == Fault && d.format > 1 {
 		e.Failed = new(FailedCall)

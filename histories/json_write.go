@@ -31,6 +31,9 @@ func (w *JSONWriter) Write(e *Event) error {
 	if err != nil {
 		return err
 	}
+	if e.Type.OfCommand() {
+		return w.line(bindCommand(e))
+	}
 	w.object.bind(e)
 	return w.line(&w.object)
 }

@@ -2,6 +2,7 @@ package histories
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -18,7 +19,9 @@ const (
 	MaxObjects    = 1 << 18 // objects that a history names
 	MaxInFlight   = 1 << 16 // open invocations at one time
 	MaxLosses     = 1 << 12 // losses that an outage or a failed call lists
+	MaxFiles      = 1 << 14 // files that a state lists
 
+	maxStateLosses  = 1 << 8
 	maxItems        = 1 << 18  // runs in a read, entries in a stabilize or rollback
 	maxReadBytes    = 1 << 40  // what the runs of one read add up to
 	maxRawBytes     = 16 << 20 // the raw part of that
@@ -87,6 +90,8 @@ func (e *Event) check() error {
 		if e.Detail == "" {
 			return errors.New(`an unmodelled call needs a "detail" that names it`)
 		}
+	case Began, Called, Printed, Exited, Held, State, Coverage:
+		return e.checkCommand()
 	case End:
 	}
 	return typeNames.check(e.Type)
@@ -154,7 +159,13 @@ func (e *Event) fitted() (*Event, error) {
 			fit.Detail = strings.TrimSpace("[the read returned more garbage than a history keeps]\n" + e.Detail)
 		}
 	}
-	fit.Lost = fitLosses(e.Lost)
+	if e.Type == State {
+		fit.Lost = e.Lost[:min(len(e.Lost), maxStateLosses)] // the first explain the others
+	}
+	if e.Seen != nil {
+		fit.Seen = e.Seen.fitted()
+	}
+	fit.Lost = fitLosses(fit.Lost)
 	fit.MoreLost += uint64(len(e.Lost) - len(fit.Lost))
 	if e.Failed != nil {
 		fit.Failed = new(*e.Failed)
@@ -178,21 +189,19 @@ func fitLosses(losses []Loss) []Loss {
 	return losses
 }
 
-// isUTF8 reports whether all the event's text is. A file's name need not be.
+// isUTF8 reports whether all the event's text is. Files' names and heads need not be.
 func (e *Event) isUTF8() bool {
-	valid := func(texts ...string) bool {
-		return !slices.ContainsFunc(texts, func(text string) bool { return !utf8.ValidString(text) })
-	}
-	invalid := func(l Loss) bool { return !valid(l.Name, l.To, l.Call.Name, l.Call.To) }
-	if f := e.Failed; f != nil && (!valid(f.Name, f.To, f.Error) || slices.ContainsFunc(f.Dropped, invalid)) {
-		return false
-	}
-	return utf8.ValidString(e.Detail) && utf8.ValidString(string(e.Status)) && !slices.ContainsFunc(e.Lost, invalid)
+	return utf8.ValidString(e.Detail) && utf8.ValidString(string(e.Status)) && (e.Failed == nil || utf8.ValidString(e.Failed.Error))
 }
 
+// cutNames puts a digest in place of the middle of a long name, so that two names stay two.
 func cutNames(names ...*string) {
 	for _, name := range names {
-		*name = cutText(*name, maxNameBytes)
+		if len(*name) > maxNameBytes {
+			gap := fmt.Sprintf(" [...%.8x] ", sha256.Sum256([]byte(*name)))
+			half := (maxNameBytes - len(gap)) / 2
+			*name = strings.ToValidUTF8((*name)[:half]+gap+(*name)[len(*name)-half:], "")
+		}
 	}
 }
 

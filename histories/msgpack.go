@@ -33,6 +33,7 @@ import (
 //	call     [kind, number, length, offset, name, to]
 //	loss     [kind, call, length, offset, name, to, kept]
 //
+// command_msgpack.go has the events of a command's history.
 // Fields at the end of an event are left out while they are zero or empty.
 // Times and ids are differences that start again in each block. docs/format.md
 // has the whole layout.

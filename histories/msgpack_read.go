@@ -24,6 +24,8 @@ type msgpackDecoder struct {
 	runs    []Run
 	entries []Entry
 	losses  []Loss
+	files   []NamedFile
+	seen    Observation
 }
 
 func newMsgpackDecoder(in io.Reader) *msgpackDecoder {
@@ -115,7 +117,7 @@ func (d *msgpackDecoder) event(e *Event) error {
 		}
 	}
 	d.events++
-	fields := d.array(2, 10) - 2
+	fields := d.array(2, 2+stateFields) - 2
 	code := d.uint()
 	if d.atArray() {
 		d.array(1, 1)
@@ -138,6 +140,8 @@ func (d *msgpackDecoder) event(e *Event) error {
 		d.incident(e, End, fields, 2)
 	case unmodelledCode:
 		d.incident(e, Unmodelled, fields, 2)
+	case runCode, callCode, outputCode, exitCode, versionCode, stateCode, coverageCode:
+		d.command(e, uint8(code), fields)
 	default:
 		if e.Type, e.Op = Invoke, opOfCode[min(code, 255)]; e.Op == 0 {
 			d.fail(fmt.Errorf("unknown type or op %d", code))
@@ -257,11 +261,13 @@ func (d *msgpackDecoder) call() Call {
 	return Call{Kind: CallKind(d.enum()), Number: d.uint(), Length: d.uint(), Offset: d.uint(), Name: d.name(), To: d.name()}
 }
 
-// name takes a str. A disk's are all empty, and need not go through the library.
+// name takes a str or a bin. Most are short, and need not go through the library.
 func (d *msgpackDecoder) name() string {
-	if d.peek() == msgpcode.FixedStrLow {
-		d.pos++
-		return ""
+	if code := d.peek(); msgpcode.IsFixedString(code) {
+		if start, end := d.pos+1, d.pos+1+int(code&msgpcode.FixedStrMask); end <= len(d.body) {
+			d.pos = end
+			return string(d.body[start:end])
+		}
 	}
 	return string(d.bytes())
 }
@@ -270,7 +276,7 @@ func (d *msgpackDecoder) status() Status {
 	if code := d.peek(); int(code) < len(commonStatuses) {
 		return commonStatuses[d.uint()]
 	}
-	return Status(d.bytes())
+	return Status(d.name())
 }
 
 func (d *msgpackDecoder) entryList() []Entry {

@@ -6,6 +6,7 @@ import (
 	"hash/crc32"
 	"io"
 	"slices"
+	"unicode/utf8"
 
 	"github.com/vmihailenco/msgpack/v5"
 )
@@ -90,6 +91,8 @@ func (w *Writer) Write(e *Event) error {
 		w.incident(e, endCode, 0, fieldCount(false, e.Detail != ""))
 	case Unmodelled:
 		w.incident(e, unmodelledCode, 0, 2)
+	case Began, Called, Printed, Exited, Held, State, Coverage:
+		w.command(e)
 	}
 	if len(w.Tail().Body) >= MaxTail {
 		return w.seal()
@@ -226,7 +229,7 @@ func (w *Writer) losses(losses []Loss) {
 		w.uints(uint64(l.Kind))
 		w.call(&l.Call)
 		w.uints(l.Length, l.Offset)
-		w.text(l.Name, l.To, l.Kept.String())
+		w.names(l.Name, l.To, l.Kept.String())
 	}
 }
 
@@ -247,7 +250,7 @@ func (w *Writer) fault(e *Event) {
 func (w *Writer) call(c *Call) {
 	w.array(6)
 	w.uints(uint64(c.Kind), c.Number, c.Length, c.Offset)
-	w.text(c.Name, c.To)
+	w.names(c.Name, c.To)
 }
 
 func (w *Writer) runs(runs []Run) {
@@ -295,6 +298,17 @@ func (w *Writer) uints(values ...uint64) {
 func (w *Writer) bitmap(b Bitmap) {
 	_ = w.pack.EncodeBytesLen(len(b))
 	w.block.WriteString(string(b))
+}
+
+// names writes each as a str if it is UTF-8, which libraries expect of one, and else as a bin.
+func (w *Writer) names(names ...string) {
+	for _, name := range names {
+		if utf8.ValidString(name) {
+			w.text(name)
+		} else {
+			w.bitmap(Bitmap(name))
+		}
+	}
 }
 
 func (w *Writer) array(n int) { _ = w.pack.EncodeArrayLen(n) }

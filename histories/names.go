@@ -13,7 +13,13 @@ type names[T ~uint8] struct {
 }
 
 var (
-	typeNames   = names[Type]{"type", "type", []string{"invoke", "complete", "outage", "fault", "abort", "end", "unmodelled"}}
+	typeNames = names[Type]{"type", "type", []string{
+		"invoke", "complete", "outage", "fault", "abort", "end", "unmodelled",
+		"run", "call", "output", "exit", "version", "state", "coverage",
+	}}
+	roleNames   = names[Role]{"role", "role", []string{"before", "renamed", "after"}}
+	originNames = names[StateOrigin]{"origin", "origin", []string{"crashed", "emptied", "garbled"}}
+	fileNames   = names[FileKind]{"kind", "kind of file", []string{"file", "directory", "symlink", "special"}}
 	opNames     = names[Op]{"op", "op", opWords()}
 	kindNames   = names[OutageKind]{"kind", "kind", []string{"power", "kill", "restart"}}
 	reasonNames = names[AbortReason]{"reason", "reason", []string{"died", "no-start", "hang", "not-idle", "device-misuse", "unavailable"}}
@@ -144,3 +150,27 @@ func (k LossKind) MarshalText() ([]byte, error) { return lossNames.marshal(k) }
 
 // UnmarshalText accepts the names that MarshalText returns.
 func (k *LossKind) UnmarshalText(text []byte) error { return lossNames.parse(string(text), k) }
+
+func (r Role) String() string { return roleNames.name(r) }
+
+// MarshalText returns the name that JSON Lines histories use.
+func (r Role) MarshalText() ([]byte, error) { return roleNames.marshal(r) }
+
+// UnmarshalText accepts the names that MarshalText returns.
+func (r *Role) UnmarshalText(text []byte) error { return roleNames.parse(string(text), r) }
+
+func (o StateOrigin) String() string { return originNames.name(o) }
+
+// MarshalText returns the name that JSON Lines histories use.
+func (o StateOrigin) MarshalText() ([]byte, error) { return originNames.marshal(o) }
+
+// UnmarshalText accepts the names that MarshalText returns.
+func (o *StateOrigin) UnmarshalText(text []byte) error { return originNames.parse(string(text), o) }
+
+func (k FileKind) String() string { return fileNames.name(k) }
+
+// MarshalText returns the name that JSON Lines histories use.
+func (k FileKind) MarshalText() ([]byte, error) { return fileNames.marshal(k) }
+
+// UnmarshalText accepts the names that MarshalText returns.
+func (k *FileKind) UnmarshalText(text []byte) error { return fileNames.parse(string(text), k) }

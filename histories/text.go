@@ -1,7 +1,9 @@
 package histories
 
 import (
+	"cmp"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/powercut/powercut/histories/tooling/words"
@@ -33,6 +35,8 @@ func (e Event) String() string {
 		fmt.Fprintf(&b, "abort %s", e.Reason)
 	case Fault, End, Unmodelled:
 		b.WriteString(e.Type.String())
+	case Began, Called, Printed, Exited, Held, State, Coverage:
+		b.WriteString(firstLine(e.describeCommand()))
 	}
 	if account := e.Account(shownItems); account != "" {
 		b.WriteString(": " + firstLine(account))
@@ -60,6 +64,50 @@ func (e *Event) describeInvocation(b *strings.Builder) {
 		b.WriteString(" sync")
 	}
 	describeList(b, e.Entries)
+}
+
+func (e *Event) describeCommand() string {
+	seen, text := cmp.Or(e.Seen, &Observation{}), e.Type.String()
+	switch {
+	case e.Type == Called:
+		text += fmt.Sprintf(" %d %s", seen.Call.Number, seen.Call)
+	case e.Type == Held:
+		text += fmt.Sprintf(" %s %s: %s", seen.Role, seen.File.Name, seen.File.Content.Describe())
+	case e.Type == State && seen.Origin == Crashed:
+		text += fmt.Sprintf(" after call %d", seen.Point)
+	case e.Type == State:
+		text += " " + seen.Origin.String()
+	case e.Type == Coverage && seen.LeftOut != LeftOut{}:
+		text += fmt.Sprintf(" left out %+v", seen.LeftOut)
+	}
+	if e.Status != "" {
+		text += " -> " + string(e.Status)
+	}
+	return text
+}
+
+// Describe words a content in a printable phrase, such as `6 bytes "hello\n"` or "missing".
+func (c Content) Describe() string {
+	head := strconv.Quote(c.Head)
+	if uint64(len(c.Head)) < c.Size {
+		head += "..."
+	}
+	switch c.Kind {
+	case Regular:
+		if c.Size == 0 {
+			return "empty"
+		} else if c.Head == "" {
+			return words.Count(c.Size, "byte")
+		}
+		return words.Count(c.Size, "byte") + " " + head
+	case Directory:
+		return "a folder"
+	case Symlink:
+		return "a link to " + head
+	case Special:
+		return "a socket or a FIFO"
+	}
+	return "missing"
 }
 
 func (e *Event) describeVersion(b *strings.Builder) {

@@ -12,6 +12,8 @@ type validator struct {
 	// A write over a value that ends inside a record would leave bytes that name no
 	// change, so a history has writes or odd puts, and never both.
 	writes, oddPuts bool
+	ofStore         bool // there was an invocation or an outage
+	command         commandOrder
 
 	ids     idSet
 	open    map[uint64]struct{} // ids of the invocations in flight
@@ -25,6 +27,9 @@ func newValidator(h Header) validator {
 func (v *validator) admit(e *Event) error {
 	if err := e.check(); err != nil {
 		return err
+	}
+	if v.ofStore = v.ofStore || e.Type == Invoke || e.Type == Outage; v.ofStore && (v.command.runs > 0 || e.Type.OfCommand()) {
+		return errors.New("a history cannot mix a store's invocations and outages with the events of a command")
 	}
 	switch e.Type {
 	case Invoke:
@@ -56,6 +61,11 @@ func (v *validator) admit(e *Event) error {
 		if v.format == 1 {
 			return errors.New("an unmodelled call needs format 2")
 		}
+	case Began, Called, Printed, Exited, Held, State, Coverage:
+		if v.format == 1 {
+			return fmt.Errorf("the type %q needs format 2", e.Type)
+		}
+		return v.command.admit(e)
 	case End:
 	}
 	return nil

@@ -100,7 +100,8 @@ func follow(open map[uint64]*span, at Position, e *histories.Event) []*span {
 			sp.end, sp.outcome = at, cutOff
 		}
 		clear(open)
-	case histories.Fault, histories.Abort, histories.End, histories.Unmodelled:
+	case histories.Fault, histories.Abort, histories.End, histories.Unmodelled,
+		histories.Began, histories.Called, histories.Printed, histories.Exited, histories.Held, histories.State, histories.Coverage:
 	}
 	return append(ended, &span{at: at, end: at, event: cloneEvent(e)})
 }
@@ -169,7 +170,8 @@ func (s *story) consider(sp *span) {
 		if s.Outage != 0 {
 			s.outages = keepLast(s.outages, sp, recentOutages)
 		}
-	case histories.Invoke, histories.Complete, histories.Abort, histories.End, histories.Unmodelled:
+	case histories.Invoke, histories.Complete, histories.Abort, histories.End, histories.Unmodelled,
+		histories.Began, histories.Called, histories.Printed, histories.Exited, histories.Held, histories.State, histories.Coverage:
 	}
 }
 

@@ -55,6 +55,7 @@ func (d *doubts) observe(commit histories.Commit, e *histories.Event) {
 		if *d = newDoubts(); e.Kind != histories.Power {
 			d.doubt = before
 		}
-	case histories.Abort, histories.End, histories.Unmodelled:
+	case histories.Abort, histories.End, histories.Unmodelled,
+		histories.Began, histories.Called, histories.Printed, histories.Exited, histories.Held, histories.State, histories.Coverage:
 	}
 }

@@ -74,7 +74,8 @@ func (n *naive) run(maxWorlds int) (at uint64, decided bool) {
 			n.complete(e)
 		case histories.Outage:
 			n.outage(e.Kind)
-		case histories.Fault, histories.Abort, histories.End, histories.Unmodelled:
+		case histories.Fault, histories.Abort, histories.End, histories.Unmodelled,
+			histories.Began, histories.Called, histories.Printed, histories.Exited, histories.Held, histories.State, histories.Coverage:
 		}
 		if len(n.worlds) == 0 {
 			return uint64(i + 1), true

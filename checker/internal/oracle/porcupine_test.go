@@ -113,7 +113,8 @@ func operations(n *naive, events []histories.Event) []porcupine.Operation {
 				}
 				return survivors
 			})
-		case histories.Fault, histories.Abort, histories.End, histories.Unmodelled:
+		case histories.Fault, histories.Abort, histories.End, histories.Unmodelled,
+			histories.Began, histories.Called, histories.Printed, histories.Exited, histories.Held, histories.State, histories.Coverage:
 		}
 	}
 	addIndeterminate(3 * len(events))

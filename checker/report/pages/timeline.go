@@ -138,7 +138,8 @@ func (t *timeline) pair(events []explain.PlacedEvent) []*operation {
 			t.Marks = append(t.Marks, mark{t.x(e.Position), e.Kind.String(), outageNames[e.Kind], describe(e)})
 		case histories.Abort:
 			t.Marks = append(t.Marks, mark{t.x(e.Position), "abort", e.Reason.String(), describe(e)})
-		case histories.Fault, histories.End, histories.Unmodelled:
+		case histories.Fault, histories.End, histories.Unmodelled,
+			histories.Began, histories.Called, histories.Printed, histories.Exited, histories.Held, histories.State, histories.Coverage:
 			t.Marks = append(t.Marks, mark{t.x(e.Position), e.Type.String(), e.Type.String(), describe(e)})
 		}
 	}

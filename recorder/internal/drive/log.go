@@ -44,7 +44,8 @@ func (l *log) record(e *histories.Event) {
 		l.open = slices.DeleteFunc(l.open, func(open *histories.Event) bool { return open.ID == e.ID })
 	case histories.Outage:
 		l.open = nil
-	case histories.Fault, histories.Abort, histories.End, histories.Unmodelled:
+	case histories.Fault, histories.Abort, histories.End, histories.Unmodelled,
+		histories.Began, histories.Called, histories.Printed, histories.Exited, histories.Held, histories.State, histories.Coverage:
 	}
 	l.write(e)
 }

@@ -33,7 +33,8 @@ func (t *tally) add(e *histories.Event) {
 	case histories.Abort:
 		headline, _, _ := strings.Cut(e.Detail, "\n")
 		t.abort = fmt.Sprintf("%v: %.300s", e.Reason, histories.Printable(headline))
-	case histories.Invoke, histories.Complete, histories.Fault, histories.End, histories.Unmodelled:
+	case histories.Invoke, histories.Complete, histories.Fault, histories.End, histories.Unmodelled,
+		histories.Began, histories.Called, histories.Printed, histories.Exited, histories.Held, histories.State, histories.Coverage:
 	}
 }
 

@@ -98,7 +98,8 @@ func TestTheWorkloadKeepsItsRules(t *testing.T) {
 						wantWholeReads(t, events[:i])
 					}
 					wantWholeReadsFirst(t, events[i+1:])
-				case histories.Fault, histories.Abort, histories.End, histories.Unmodelled:
+				case histories.Fault, histories.Abort, histories.End, histories.Unmodelled,
+					histories.Began, histories.Called, histories.Printed, histories.Exited, histories.Held, histories.State, histories.Coverage:
 				case histories.Invoke:
 					sharing := map[uint64]int{}
 					for _, other := range open {
