@@ -63,7 +63,8 @@ var logstoreBugs = Family{Name: "Log store", Bugs: onTarget("log", []Bug{{
 	}},
 }, {
 	Name: "log-recovery-trusts-the-cache", Area: "Recovery",
-	Mistake: "Opening syncs the log without writing it again, so what a failed sync dropped stays a hole.",
+	Mistake: "Opening syncs the log without writing it again, so what a failed sync dropped stays a hole. It takes a kill before the store's next change, so this hunt asks for many failed syncs and kills.",
+	Args:    []string{"--faults=fsync", "--p-fault=20", "--p-kill=20"},
 	Edits:   []Edit{{logstoreDir + "recover.go", "s.file.WriteAt(log[:s.end], 0)", "0, error(nil)"}},
 }, {
 	Name: "log-name-not-synced", Area: "Recovery",
