@@ -73,7 +73,7 @@ func (m *Mount) Sync() error { return m.sync() }
 func (m *Mount) Free() (int64, error) { return m.free() }
 
 // Detach removes the mount that a dead process left at dir, without waiting for its
-// janitor to. It leaves alone any mount that this package did not make.
+// relay to. It leaves alone any mount that this package did not make.
 func Detach(dir string) error {
 	if err := detachAny(dir); err != nil {
 		return fmt.Errorf("detach %s: %w", dir, err)

@@ -4,12 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
 
-// btrfsStartSync and btrfsWaitSync are BTRFS_IOC_START_SYNC and BTRFS_IOC_WAIT_SYNC.
-const btrfsStartSync, btrfsWaitSync = 0x80089418, 0x40089416
+// setLabel is FS_IOC_SETFSLABEL, which takes a string in labelBytes.
+const setLabel, labelBytes = 0x41009432, 256
 
 func (m *Mount) mount(options []string) error {
 	s, err := theServer()
@@ -71,20 +72,25 @@ func (m *Mount) writeBack(name string, offset, length int64) error {
 	})
 }
 
-// commit syncs a new file that has no name. On btrfs that would commit nothing else.
+// commit syncs a new file that has no name. On btrfs that would commit nothing else, so
+// there it sets the label to what it is. BTRFS_IOC_START_SYNC is meant for this, but now
+// and then misses its thread, and sleeps until that wakes 30 seconds later.
 func (m *Mount) commit() error {
 	if m.disk.fs != Btrfs {
 		return m.withFile(".", unix.O_TMPFILE|unix.O_WRONLY, unix.Fsync)
 	}
 	return m.withFile(".", unix.O_RDONLY, func(fd int) error {
-		// Without an argument, both mean the current transaction.
-		return errors.Join(unix.IoctlSetInt(fd, btrfsStartSync, 0), unix.IoctlSetInt(fd, btrfsWaitSync, 0))
+		var label [labelBytes]byte
+		if _, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(fd), setLabel, uintptr(unsafe.Pointer(&label))); errno != 0 {
+			return errno
+		}
+		return nil
 	})
 }
 
 // broken returns why the disk has failed requests that no hook asked it to.
 func (d *Disk) broken() error {
-	if s, err := theServer(); err == nil && s.ended.Load() {
+	if s, err := theServer(); err == nil && s.relayEnded() {
 		return errRelayEnded
 	}
 	d.mu.Lock()

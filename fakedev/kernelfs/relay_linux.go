@@ -9,6 +9,7 @@ import (
 	"strings"
 	"syscall"
 	"time"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -19,35 +20,30 @@ import (
 // again, holds the connection, and passes packets to and fro. It never waits for the
 // disk. Whichever of the two is killed, the connection ends and every request fails.
 //
-// When its parent dies the relay becomes the janitor, which unmounts what is left.
+// When its parent has died, the relay unmounts what is left.
 const (
-	relayName   = "powercut-relay"
-	janitorName = "powercut-janitor"
+	relayName = "powercut-relay"
 
 	relayConnection, relaySocket = 3, 4 // descriptors
 
 	watchInterval = 100 * time.Millisecond
 )
 
-// Either takes over before main, or a test's main, can do anything. Their arguments are
+// The relay takes over before main, or a test's main, can do anything. Its arguments are
 // the parent's pid, and how the names of its disks' files begin.
 func init() {
-	if len(os.Args) != 3 {
+	if len(os.Args) != 3 || os.Args[0] != relayName {
 		return
 	}
-	switch parent, prefix := os.Args[1], os.Args[2]; os.Args[0] {
-	case relayName:
-		runRelay(parent)
-		// Nothing else closes a descriptor that another thread is reading.
-		_ = syscall.Exec("/proc/self/exe", []string{janitorName, parent, prefix}, os.Environ())
-		syscall.Exit(1)
-	case janitorName:
-		for strconv.Itoa(os.Getppid()) == parent { // its last thread may still be mounting
-			time.Sleep(watchInterval / 10)
-		}
-		_ = detachAll(prefix) // nobody is left to tell
-		syscall.Exit(0)
+	parent, prefix := os.Args[1], os.Args[2]
+	runRelay(parent)
+	unix.Close(relaySocket) // first, so that the parent knows why its disks fail
+	unix.Close(relayConnection)
+	for strconv.Itoa(os.Getppid()) == parent { // its last thread may still be mounting
+		time.Sleep(watchInterval / 10)
 	}
+	_ = detachAll(prefix) // nobody is left to tell
+	syscall.Exit(0)
 }
 
 // startRelay returns a socket that stands for the connection.
@@ -70,33 +66,62 @@ func startRelay(connection int, prefix string) (socket int, err error) {
 	return pair[0], err
 }
 
-// runRelay returns once the parent is dying.
+// runRelay returns once the parent is dying. It never blocks but in poll, or it could miss that.
 func runRelay(parent string) {
-	syscall.CloseOnExec(relayConnection)
-	syscall.CloseOnExec(relaySocket)
-	ended := make(chan struct{}, 2)
-	go func() { pass(relayConnection, relaySocket); ended <- struct{}{} }()
-	go func() { pass(relaySocket, relayConnection); ended <- struct{}{} }()
-	for tick := time.Tick(watchInterval); !dying(parent); {
-		select {
-		case <-ended:
+	if errors.Join(unix.SetNonblock(relayConnection, true), unix.SetNonblock(relaySocket, true)) != nil {
+		return
+	}
+	requests, replies := newLane(relayConnection, relaySocket), newLane(relaySocket, relayConnection)
+	for watched := time.Now(); ; {
+		fds, timeout := [2]unix.PollFd{requests.awaits(), replies.awaits()}, unix.NsecToTimespec(int64(watchInterval))
+		_, _, _ = unix.RawSyscall6(unix.SYS_PPOLL, uintptr(unsafe.Pointer(&fds)), uintptr(len(fds)), uintptr(unsafe.Pointer(&timeout)), 0, 0, 0)
+		if fds[0].Revents != 0 && !requests.pass() || fds[1].Revents != 0 && !replies.pass() {
 			return
-		case <-tick:
+		}
+		if time.Since(watched) >= watchInterval {
+			if watched = time.Now(); dying(parent) {
+				return
+			}
 		}
 	}
 }
 
-// pass copies packets until their source ends.
-func pass(from, to int) {
-	for packet := make([]byte, 2*maxRequestBytes); ; {
-		n, err := uninterrupted(func() (int, error) { return unix.Read(from, packet) })
-		if n <= 0 && !errors.Is(err, unix.ENOENT) { // that is a request which was withdrawn
-			return
-		}
-		if n > 0 { // it fails for a withdrawn request, or else the other direction ends too
-			_, _ = uninterrupted(func() (int, error) { return unix.Write(to, packet[:n]) })
-		}
+// lane carries packets one way.
+type lane struct {
+	from, to int32
+	packet   []byte // empty unless it waits for room
+}
+
+func newLane(from, to int32) *lane { return &lane{from, to, make([]byte, 0, 2*maxRequestBytes)} }
+
+func (l *lane) awaits() unix.PollFd {
+	if len(l.packet) > 0 {
+		return unix.PollFd{Fd: l.to, Events: unix.POLLOUT}
 	}
+	return unix.PollFd{Fd: l.from, Events: unix.POLLIN}
+}
+
+// pass moves a packet if it can, and reports whether the source still lives.
+func (l *lane) pass() bool {
+	if len(l.packet) == 0 {
+		n, errno := transfer(unix.SYS_READ, l.from, l.packet[:cap(l.packet)])
+		if n <= 0 {
+			return errno == unix.EAGAIN || errno == unix.EINTR
+		}
+		l.packet = l.packet[:n]
+	}
+	// Otherwise it fails for a request that was withdrawn, or the other lane ends too.
+	if _, errno := transfer(unix.SYS_WRITE, l.to, l.packet); errno != unix.EAGAIN && errno != unix.EINTR {
+		l.packet = l.packet[:0]
+	}
+	return true
+}
+
+// transfer reads or writes behind the back of Go's scheduler, as the poll does. To tell it
+// would wake its monitor thread for every packet, and double the relay's cost.
+func transfer(call uintptr, fd int32, packet []byte) (int, syscall.Errno) {
+	n, _, errno := unix.RawSyscall(call, uintptr(fd), uintptr(unsafe.Pointer(&packet[0])), uintptr(len(packet)))
+	return int(n), errno
 }
 
 // dying reports whether a process has been killed or has begun to exit. Its descriptors

@@ -33,7 +33,7 @@ type server struct {
 	prefix string // of this process's files; the node's number follows
 	nodes  atomic.Uint64
 	disks  sync.Map // by node, while its file is open
-	ended  atomic.Bool
+	socket int      // to the relay; a copy that go-fuse does not close
 }
 
 var errRelayEnded = errors.New("the process that relays the disk's requests was killed")
@@ -53,6 +53,9 @@ var theServer = sync.OnceValues(func() (*server, error) {
 	socket, err := startRelay(connection, s.prefix)
 	if err != nil {
 		return nil, fmt.Errorf("starting the process that relays the disk's requests: %w", err)
+	}
+	if s.socket, err = unix.FcntlInt(uintptr(socket), unix.F_DUPFD_CLOEXEC, 0); err != nil {
+		return nil, err
 	}
 	requests, err := fusemount.NewServer(s, socket, &fuse.MountOptions{
 		// The queue is shared, so that it must have room for what hooks hold on all disks.
@@ -123,7 +126,11 @@ func (s *server) Fsync(_ <-chan struct{}, in *fuse.FsyncIn) fuse.Status {
 	return s.serve(in.NodeId, device.Fsync, 0, nil)
 }
 
-func (s *server) OnUnmount() { s.ended.Store(true) }
+func (s *server) relayEnded() bool {
+	fds := []unix.PollFd{{Fd: int32(s.socket)}}
+	_, _ = unix.Poll(fds, 0) // it is not interrupted if there is an event
+	return fds[0].Revents&unix.POLLHUP != 0
+}
 
 func (s *server) serve(node uint64, op device.Op, offset uint64, buf []byte) fuse.Status {
 	if d, ok := s.disk(node); !ok || d.serve(op, int64(offset), buf) != nil {

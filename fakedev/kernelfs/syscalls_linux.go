@@ -57,13 +57,9 @@ func explain(context int, err error) error {
 // openAt opens a name below dir, through no symbolic link.
 func openAt(dir int, name string, flags uint64) (int, error) {
 	how := unix.OpenHow{Flags: flags | unix.O_CLOEXEC, Resolve: unix.RESOLVE_BENEATH | unix.RESOLVE_NO_SYMLINKS | unix.RESOLVE_NO_XDEV}
-	return uninterrupted(func() (int, error) { return unix.Openat2(dir, name, &how) })
-}
-
-func uninterrupted(call func() (int, error)) (int, error) {
 	for {
-		if n, err := call(); !errors.Is(err, unix.EINTR) {
-			return n, err
+		if fd, err := unix.Openat2(dir, name, &how); !errors.Is(err, unix.EINTR) {
+			return fd, err
 		}
 	}
 }
