@@ -3,6 +3,7 @@ package kernelfs_test
 import (
 	"bytes"
 	"errors"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -119,6 +120,31 @@ func TestWriteBackAndCommit(t *testing.T) {
 			t.Errorf("after the commit: %.8q", got)
 		}
 	})
+}
+
+func TestDirtyPage(t *testing.T) {
+	_, m := mount(t, empty(t, kernelfs.Ext4))
+	page, rng := int64(os.Getpagesize()), rand.New(rand.NewPCG(1, 0))
+	f := get(os.Create(filepath.Join(m.Dir(), "f")))
+	defer f.Close()
+	if err := unix.Cachestat(uint(f.Fd()), new(unix.CachestatRange), new(unix.Cachestat_t), 0); err != nil {
+		t.Skip("cachestat:", err)
+	}
+	check(f.Truncate(1000 * page))
+	if at, ok := m.DirtyPage("f", rng); ok {
+		t.Errorf("a clean file has a dirty page at %d", at)
+	}
+	want, got := map[int64]bool{0: true, 77 * page: true, 999 * page: true}, map[int64]bool{}
+	for at := range want {
+		get(f.WriteAt([]byte("x"), at))
+	}
+	for range 30 {
+		at, ok := m.DirtyPage("f", rng)
+		got[at] = ok
+	}
+	if !maps.Equal(got, want) {
+		t.Errorf("drew %v", got)
+	}
 }
 
 // holdWrite starts a synced write, and returns once the hook holds its data for good.

@@ -3,6 +3,7 @@ package kernelfs
 import (
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"slices"
 	"strings"
@@ -22,7 +23,7 @@ type Mount struct {
 // hook sees the requests of the recovery too.
 //
 // With an empty dir the mount is in no folder, which is quicker: only this process can
-// reach it, by [Mount.Dir].
+// reach it, by [Mount.Dir]. A thread with its own mount namespace must also be the one to unmount.
 func (d *Disk) Mount(dir, options string) (*Mount, error) {
 	if err := CheckOptions(options); err != nil {
 		return nil, err
@@ -30,8 +31,8 @@ func (d *Disk) Mount(dir, options string) (*Mount, error) {
 	if d.used.Swap(true) {
 		return nil, errors.New("a disk can be mounted only once: take a snapshot, and mount its image")
 	}
-	m := &Mount{disk: d, dir: dir}
-	if err := m.mount(slices.Concat(recipes[d.fs].mountOptions, strings.Split(options, ","))); err != nil {
+	m := &Mount{disk: d}
+	if err := m.mount(dir, slices.Concat(recipes[d.fs].mountOptions, strings.Split(options, ","))); err != nil {
 		return nil, fmt.Errorf("mounting %s: %w", d.fs, errors.Join(err, d.broken()))
 	}
 	m.unmount = sync.OnceValue(func() error {
@@ -41,7 +42,7 @@ func (d *Disk) Mount(dir, options string) (*Mount, error) {
 	return m, nil
 }
 
-// Dir is the path of the filesystem's root, until Unmount.
+// Dir is this process's own path to the filesystem's root, until Unmount.
 func (m *Mount) Dir() string { return m.dir }
 
 // Unmount removes the hook, so that it waits for no held request, and frees the folder.
@@ -60,6 +61,12 @@ func (m *Mount) Unmount() error { return m.unmount() }
 // then misses.
 func (m *Mount) WriteBack(name string, offset, length int64) error {
 	return m.writeBack(name, offset, length)
+}
+
+// DirtyPage draws one of a file's dirty pages, and returns its offset. Before Linux 6.5,
+// which cannot tell, it draws among all the pages.
+func (m *Mount) DirtyPage(name string, rng *rand.Rand) (offset int64, ok bool) {
+	return m.dirtyPage(name, rng)
 }
 
 // Commit commits the journal, as the kernel does every few seconds. That flushes the

@@ -3,7 +3,9 @@ package kernelfs
 import (
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"os"
+	"sort"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -12,7 +14,7 @@ import (
 // setLabel is FS_IOC_SETFSLABEL, which takes a string in labelBytes.
 const setLabel, labelBytes = 0x41009432, 256
 
-func (m *Mount) mount(options []string) error {
+func (m *Mount) mount(dir string, options []string) error {
 	s, err := theServer()
 	if err != nil {
 		return err
@@ -26,12 +28,13 @@ func (m *Mount) mount(options []string) error {
 	if err != nil {
 		return err
 	}
-	if m.dir == "" {
-		m.dir = fdPath(root) + "/"
-	} else if err := unix.MoveMount(root, "", unix.AT_FDCWD, m.dir, unix.MOVE_MOUNT_F_EMPTY_PATH|unix.MOVE_MOUNT_T_SYMLINKS); err != nil {
-		unix.Close(root)
-		return fmt.Errorf("at %s: %w", m.dir, err)
+	if dir != "" {
+		if err := unix.MoveMount(root, "", unix.AT_FDCWD, dir, unix.MOVE_MOUNT_F_EMPTY_PATH|unix.MOVE_MOUNT_T_SYMLINKS); err != nil {
+			unix.Close(root)
+			return fmt.Errorf("at %s: %w", dir, err)
+		}
 	}
+	m.dir = fdPath(root) + "/"
 	m.root = os.NewFile(uintptr(root), m.dir)
 	return nil
 }
@@ -70,6 +73,28 @@ func (m *Mount) writeBack(name string, offset, length int64) error {
 	return m.withFile(name, unix.O_RDONLY|unix.O_NONBLOCK, func(fd int) error {
 		return unix.SyncFileRange(fd, offset, length, unix.SYNC_FILE_RANGE_WRITE_AND_WAIT)
 	})
+}
+
+func (m *Mount) dirtyPage(name string, rng *rand.Rand) (offset int64, ok bool) {
+	size := uint64(os.Getpagesize())
+	_ = m.withFile(name, unix.O_RDONLY|unix.O_NONBLOCK, func(fd int) error { // one that has gone has none
+		dirtyBelow := func(pages int) int {
+			var stat unix.Cachestat_t
+			if pages == 0 || unix.Cachestat(uint(fd), &unix.CachestatRange{Len: uint64(pages) * size}, &stat, 0) != nil {
+				return pages
+			}
+			return int(stat.Dirty)
+		}
+		end, err := unix.Seek(fd, 0, unix.SEEK_END)
+		pages := int((uint64(max(end, 0)) + size - 1) / size)
+		if dirty := dirtyBelow(pages); dirty > 0 {
+			before := rng.IntN(dirty)
+			page := sort.Search(pages-1, func(page int) bool { return dirtyBelow(page+1) > before })
+			offset, ok = int64(page)*int64(size), true
+		}
+		return err
+	})
+	return offset, ok
 }
 
 // commit syncs a new file that has no name. On btrfs that would commit nothing else, so

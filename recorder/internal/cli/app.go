@@ -114,7 +114,7 @@ type local struct{ job.Local }
 
 func (a *App) local() (job.Runner, error) {
 	scratch, err := job.NewScratch()
-	return local{job.Local{Stores: a.Stores, Judge: Judge{}, Scratch: scratch}}, err
+	return local{job.Local{Stores: a.Stores, Judge: Judge{}, Scratch: scratch, Program: a.Launch.Program}}, err
 }
 
 func (l local) Close() error { return os.RemoveAll(l.Scratch) }
@@ -125,8 +125,8 @@ func (a *App) probe(ctx context.Context, specs []job.Spec, files start.Files, o 
 	if len(specs) == 0 {
 		return nil
 	}
-	if command := specs[0].Exec; command != "" {
-		if err := probeProgram(ctx, command, files, o); err != nil {
+	if specs[0].Exec != "" {
+		if err := probeProgram(ctx, specs[0], files, o); err != nil {
 			return err
 		}
 	}
@@ -144,11 +144,11 @@ func (a *App) probe(ctx context.Context, specs []job.Spec, files start.Files, o 
 	return nil
 }
 
-func probeProgram(ctx context.Context, command string, files start.Files, o *options) error {
+func probeProgram(ctx context.Context, spec job.Spec, files start.Files, o *options) error {
 	scratch, err := job.NewScratch()
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(scratch)
-	return program.Probe(ctx, command, files.Dir, scratch, o.timeout)
+	return program.Probe(ctx, spec.Exec, spec.Options, files.Dir, scratch, o.timeout)
 }

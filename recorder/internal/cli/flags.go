@@ -92,7 +92,7 @@ func (a *App) sweepFlags(o *options) *pflag.FlagSet {
 	f.StringVar(&o.start.From, "from", "", "a file store starts on a copy of the files in `DIR`")
 	f.StringVar(&o.start.Setup, "setup", "", "a file store starts on what the shell `COMMAND` leaves;\nit runs once, inside that copy or an empty folder")
 	o.filesystems = make(volume.Filesystems, 1)
-	f.Var(&o.filesystems, "fs", "what the filesystem keeps: posix or ext4; each in a `LIST` is a configuration")
+	f.Var(&o.filesystems, "fs", "the filesystem: posix or ext4, simulated; or kernel:ext4, kernel:xfs or\nkernel:btrfs, as root. Each in a `LIST` is a configuration")
 	o.device.AddFlags(f)
 	f.StringVar(&o.replay, "replay", "", "run the history in `FILE` again, and say if it came out the same")
 	f.StringVar(&o.shrink, "shrink", "", "cut the failing history in `FILE` down to a few operations")
@@ -151,7 +151,7 @@ func (a *App) parse(args []string) (*options, error) {
 func (o *options) given(flag string) bool { return o.set.Changed(flag) }
 
 func (o *options) check() error {
-	for _, flag := range []string{"output", "target", "exec", "from", "setup", "replay", "shrink"} {
+	for _, flag := range []string{"output", "target", "exec", "from", "setup", "mount-options", "replay", "shrink"} {
 		if err := console.CheckValue(flag, o.set.Lookup(flag).Value.String()); err != nil && o.given(flag) {
 			return err
 		}
@@ -171,6 +171,8 @@ func (o *options) check() error {
 		return fmt.Errorf("--random must be from 0 to %d", sweep.MaxSeeds)
 	case o.jobs < 1 || o.jobs > maxJobs:
 		return fmt.Errorf("--jobs must be from 1 to %d", maxJobs)
+	case o.given("disk-gib") && o.device.DiskGiB < 1:
+		return errors.New("--disk-gib must be at least 1")
 	case o.timeout < 0:
 		return errors.New("--timeout must not be negative")
 	case o.given("duration") && o.duration <= 0:

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/powercut/powercut/histories"
@@ -14,6 +15,8 @@ import (
 	"github.com/powercut/powercut/recorder/internal/job"
 	"github.com/powercut/powercut/recorder/internal/start"
 	"github.com/powercut/powercut/recorder/internal/sweep"
+	"github.com/powercut/powercut/recorder/internal/volume"
+	"github.com/powercut/powercut/recorder/internal/workload"
 )
 
 // record runs a sweep, and returns its folder.
@@ -107,7 +110,7 @@ func (a *App) store(o *options) (store job.Store, err error) {
 	if err != nil {
 		return store, err
 	}
-	for _, flag := range []string{"fs", "from", "setup"} {
+	for _, flag := range []string{"fs", "mount-options", "disk-gib", "from", "setup"} {
 		if o.given(flag) && !store.OnVolume() {
 			return store, fmt.Errorf("--%s does not apply to %s, which runs on a block device", flag, store.Name)
 		}
@@ -116,8 +119,27 @@ func (a *App) store(o *options) (store job.Store, err error) {
 		store = store.On(o.filesystems)
 		o.choices.Configs = len(store.Configs)
 	}
-	o.choices.EmptyValues, o.choices.Expendable = o.choices.EmptyValues || store.EmptyValues, store.Exec != ""
+	if err := o.checkFilesystems(); err != nil {
+		return store, err
+	}
+	o.choices.EmptyValues = o.choices.EmptyValues || store.EmptyValues
 	return store, cmp.Or(store.CheckConfig(o.config), o.choices.Validate(store.Traits), o.recipe(store).Check(cmp.Or(o.dir, lastrun.Runs)))
+}
+
+// checkFilesystems says why the entries of --fs do not suit the other flags, or this machine.
+func (o *options) checkFilesystems() error {
+	if !slices.ContainsFunc(o.filesystems, volume.Filesystem.IsKernel) {
+		return o.device.Check()
+	}
+	if o.choices.Faults&workload.DiskFull != 0 {
+		return errors.New("--faults enospc needs --fs posix or ext4: a kernel filesystem gets only the errors of its disk")
+	}
+	for _, f := range o.filesystems {
+		if err := o.device.On(f).Check(); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (o *options) sweepSeeds(configs int) sweep.Seeds {
@@ -150,7 +172,9 @@ func (a *App) specs(store job.Store, o *options) func(seed uint64) job.Spec {
 			config = o.config
 		}
 		store.Configure(&spec, config)
-		spec.Seed, spec.Workload = &seed, o.choices.Workload(store.Traits, seed)
+		choices := o.choices
+		choices.Expendable = spec.OwnProcess()
+		spec.Seed, spec.Workload = &seed, choices.Workload(store.TraitsOn(spec.FS), seed)
 		spec.Naming = o.choices.Naming(store.Data, seed)
 		return spec
 	}

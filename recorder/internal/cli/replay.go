@@ -57,7 +57,7 @@ func (a *App) trustedSpec(path string, o *options) (spec job.Spec, store job.Sto
 	if store, err = a.Stores.For(spec); err != nil {
 		return spec, store, fmt.Errorf("%s: %w", path, err)
 	}
-	return spec, store, spec.Check(cmp.Or(o.dir, lastrun.Runs))
+	return spec, store, cmp.Or(spec.Options.Check(), spec.Recipe.Check(cmp.Or(o.dir, lastrun.Runs)))
 }
 
 // prepare sets up all that it takes to run a history again.

@@ -123,6 +123,9 @@ func (d *driver) outage(kind histories.OutageKind, cut workload.Cut) (lost []int
 	if d.phase == over { // the store had died just before
 		return nil
 	}
+	if losses.Remounted {
+		kind, diagnostics = histories.Power, lines(diagnostics, "the filesystem was mounted afresh after a disk error")
+	}
 	d.record(&histories.Event{Type: histories.Outage, Kind: kind, Detail: lines(diagnostics), Lost: losses.Facts})
 	if kind != histories.Restart {
 		d.recovery = 0

@@ -84,6 +84,8 @@ type Answer struct {
 type Losses struct {
 	Facts   []histories.Loss
 	Indexes []int // of each, for [workload.Cut.Spare]
+	// Remounted says that a milder outage has cost the page cache, and so counts as a power cut.
+	Remounted bool
 }
 
 // Add appends a loss.

@@ -1,6 +1,7 @@
 package filemachine
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -56,7 +57,7 @@ func (r *record) bytes() int64 {
 	const overhead, callBytes = 16 << 10, 128
 	bytes := overhead + callBytes*int64(len(r.calls))
 	if r.files != nil {
-		bytes += min(r.files.Size(), r.written)
+		bytes += r.files.Retains(r.written)
 	}
 	return bytes
 }
@@ -64,6 +65,8 @@ func (r *record) bytes() int64 {
 type noted struct {
 	call  faultfs.Call
 	fault faultfs.Fault
+	// remark, if set, takes the call's place. It is something that the machine did.
+	remark string
 }
 
 func (e *Evidence) begin(v volume.Volume) {
@@ -118,11 +121,21 @@ func (e *Evidence) note(call faultfs.Call, fault faultfs.Fault) {
 	if r.written += nodeBytes; call.Op == faultfs.OpWrite {
 		r.written += call.Length
 	}
+	r.add(noted{call: call, fault: fault})
+}
+
+func (e *Evidence) remark(line string) {
+	if e != nil {
+		e.records[len(e.records)-1].add(noted{remark: line})
+	}
+}
+
+func (r *record) add(n noted) {
 	if len(r.calls) == 3*keptCalls {
 		r.calls = append(r.calls[:keptCalls], r.calls[2*keptCalls:]...)
 		r.skipped += keptCalls
 	}
-	r.calls = append(r.calls, noted{call, fault})
+	r.calls = append(r.calls, n)
 }
 
 func (e *Evidence) end(kind histories.OutageKind, lost []histories.Loss) {
@@ -167,7 +180,7 @@ func (r *record) write(text *strings.Builder) {
 		if i == keptCalls && r.skipped > 0 {
 			fmt.Fprintf(text, "(%d calls left out)\n", r.skipped)
 		}
-		fmt.Fprintln(text, describe(n.call, n.fault))
+		fmt.Fprintln(text, cmp.Or(n.remark, describe(n.call, n.fault)))
 	}
 	if r.outage != 0 {
 		fmt.Fprintf(text, "== outage: %v\n", r.outage)

@@ -26,6 +26,10 @@ type incarnation struct {
 	goroutines int           // in the process, before the instance began
 	stirred    atomic.Bool   // by any filesystem call
 
+	// These are for a kernel filesystem, and for the machine's goroutine only.
+	pace       int // steps between two forced write-backs, on average; 0 for none
+	writeBacks int // that are under way
+
 	holdReads atomic.Bool    // a read is to fail, so reads must wait too
 	running   sync.WaitGroup // the goroutines inside the store
 	closable  atomic.Bool    // Open has succeeded, and nothing has closed or broken the store

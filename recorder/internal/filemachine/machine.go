@@ -1,9 +1,10 @@
-// Package filemachine runs a blocking key-value store on the fault filesystem.
+// Package filemachine runs a blocking key-value store on a volume.
 //
 // Each operation gets a goroutine. Each filesystem call that changes something
 // is held, and one step lets a held call go, chosen by the seed. So the store's
 // calls interleave as they would on a slow disk, background work advances only
-// with the workload, and an outage can land between any two calls.
+// with the workload, and an outage can land between any two calls. On a kernel
+// filesystem, the calls are the requests that reach its disk.
 package filemachine
 
 import (
@@ -98,7 +99,9 @@ func (m *Machine) abort(reason histories.AbortReason, detail string) {
 	if output := m.current.Output(); output != "" {
 		detail += "\n" + output
 	}
-	m.observer.Abort(reason, detail)
+	if !m.ranOutOfSpace("", detail) {
+		m.observer.Abort(reason, detail)
+	}
 }
 
 // Boot opens the store on what the last outage left.
@@ -110,6 +113,7 @@ func (m *Machine) Boot() {
 	}
 	m.current = newIncarnation(instance, func(call heldCall) { m.held = append(m.held, call) })
 	m.arm(m.armed)
+	m.drawPace()
 	m.cfg.Evidence.begin(m.volume)
 	m.volume.Watch(m.current)
 	m.call(histories.NoStart, "", func(l *incarnation) (func(), error) {
@@ -130,6 +134,9 @@ func (m *Machine) Submit(r *drive.Request) {
 		answer := drive.Answer{Data: value}
 		answer.Status, answer.Detail = protocol.Outcome(found, err)
 		return func() {
+			if m.ranOutOfSpace(answer.Status, answer.Detail) {
+				return
+			}
 			m.observer.Complete(r, answer)
 			if l.faulted && answer.Status != histories.OK && answer.Status != histories.NotFound {
 				if l.failing += m.wait.Waited(); l.failing >= slowFailure {
@@ -169,6 +176,7 @@ func (m *Machine) Shutdown() {
 // Step hears what the store has done, and lets one held call go. With nothing to
 // hear or let go, it waits for a store that owes an answer.
 func (m *Machine) Step() bool {
+	m.maybeWriteBack()
 	heard := m.hear()
 	switch {
 	case len(m.held) > 0:
@@ -248,7 +256,9 @@ func (m *Machine) release(i int) {
 	m.held = slices.Delete(m.held, i, i+1)
 	var fault faultfs.Fault
 	if !call.done {
-		fault = m.faultFor(call.Call)
+		if m.current.writeBacks == 0 {
+			fault = m.faultFor(call.Call)
+		}
 		m.calls++
 		m.cfg.Evidence.note(call.Call, fault)
 		if m.cfg.Trace != nil {
@@ -311,7 +321,7 @@ func (m *Machine) Inject(fault workload.Faults) {
 	if fault&^m.armed&workload.FailRead != 0 {
 		m.spared = m.dice.IntN(1 << m.dice.IntN(6))
 	}
-	m.arm(m.armed | fault)
+	m.arm(m.armed | m.diskFault(fault))
 }
 
 // Heal calls off the errors that were not delivered.
@@ -326,6 +336,24 @@ func (m *Machine) Heal() { m.arm(0) }
 // stored to its mappings, any of which may have reached the disk.
 func (m *Machine) Outage(kind histories.OutageKind, cut workload.Cut) (lost drive.Losses) {
 	m.hear()
+	if k, ok := m.kernel(); ok {
+		lost = m.kernelOutage(k, kind, cut)
+	} else {
+		lost = m.simulatedOutage(kind, cut)
+	}
+	if lost.Remounted {
+		kind = histories.Power
+	}
+	m.cfg.Evidence.end(kind, lost.Facts)
+	for _, loss := range lost.Facts {
+		if m.cfg.Trace != nil {
+			m.cfg.Trace("power loss: lost " + loss.String())
+		}
+	}
+	return lost
+}
+
+func (m *Machine) simulatedOutage(kind histories.OutageKind, cut workload.Cut) (lost drive.Losses) {
 	if m.cfg.Host.Killable() {
 		instance := m.current
 		m.end(kind)
@@ -347,12 +375,6 @@ func (m *Machine) Outage(kind histories.OutageKind, cut workload.Cut) (lost driv
 		m.end(kind)
 	}
 	m.volume = next
-	m.cfg.Evidence.end(kind, lost.Facts)
-	for _, loss := range lost.Facts {
-		if m.cfg.Trace != nil {
-			m.cfg.Trace("power loss: lost " + loss.String())
-		}
-	}
 	return lost
 }
 
@@ -415,5 +437,5 @@ func describe(call faultfs.Call, fault faultfs.Fault) string {
 	if fault.Err != nil {
 		return failure(call, fault).String()
 	}
-	return call.String()
+	return volume.Fact(call).String()
 }

@@ -88,6 +88,8 @@ type Local struct {
 	Judge   Judge
 	Scratch string // a folder of its own
 	Starts  Starts
+	// Program returns the command that runs one of the Stores in a process of its own.
+	Program func(store string) (string, error)
 	// Mirror, if set, is shown what the history's file lacks after each event.
 	Mirror func(histories.Tail)
 }
@@ -115,6 +117,11 @@ func (l Local) Run(ctx context.Context, job Job, listener Listener) (Result, err
 	store, err := l.Stores.For(job.Spec)
 	if err != nil {
 		return Result{}, err
+	}
+	if store.Exec == "" && job.Spec.OwnProcess() {
+		if store.Exec, err = l.Program(store.Name); err != nil {
+			return Result{}, err
+		}
 	}
 	if store.Exec == "" && runtime.GOMAXPROCS(0) != 1 {
 		// On one thread, goroutines take turns in much the same order on every run.

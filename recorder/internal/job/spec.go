@@ -35,6 +35,10 @@ type Setup struct {
 	Script []workload.Step `json:"script,omitzero"`
 }
 
+// OwnProcess reports whether the store runs in a process of its own. On a kernel
+// filesystem a Go store does too.
+func (s Setup) OwnProcess() bool { return s.Exec != "" || s.FS.IsKernel() }
+
 // Header returns the header of the run's history.
 func (s Spec) Header() (histories.Header, error) {
 	run, err := json.Marshal(s.Setup)

@@ -80,6 +80,14 @@ func (s Store) On(list volume.Filesystems) Store {
 	return s
 }
 
+// TraitsOn returns the store's traits on a filesystem. One of the kernel's is never full.
+func (s Store) TraitsOn(f volume.Filesystem) workload.Traits {
+	if f.IsKernel() {
+		s.Faults &^= workload.DiskFull
+	}
+	return s.Traits
+}
+
 // OnVolume reports whether the store's device is a filesystem, and not a disk.
 func (s Store) OnVolume() bool { return s.openBlock == nil }
 
@@ -136,9 +144,10 @@ func (ss Stores) For(spec Spec) (s Store, err error) {
 	if err := s.CheckConfig(spec.ConfigNumber); err != nil {
 		return Store{}, err
 	}
-	if spec.Recipe != (start.Recipe{}) && !s.OnVolume() {
-		return Store{}, fmt.Errorf("%s runs on a block device, so it has no starting files", s.Name)
+	if (spec.Recipe != (start.Recipe{}) || spec.FS.IsKernel()) && !s.OnVolume() {
+		return Store{}, fmt.Errorf("%s runs on a block device, so it has no filesystem or starting files", s.Name)
 	}
+	s.Traits = s.TraitsOn(spec.FS)
 	if err := spec.Workload.Validate(s.Traits); err != nil {
 		return Store{}, err
 	}
@@ -165,8 +174,8 @@ func (s Store) Configure(spec *Spec, number int) {
 	switch {
 	case s.OnVolume():
 		// The header has the filesystem itself, so a replay needs no list to look a number up in.
-		spec.FS, spec.ConfigNumber = s.Filesystems[number], 0
-		spec.Config = fmt.Sprintf("%v, commit %v", spec.FS, c.Commit)
+		spec.Options, spec.ConfigNumber = spec.On(s.Filesystems[number]), 0
+		spec.Config = fmt.Sprintf("%s, commit %v", strings.TrimSpace(spec.FS.String()+" "+spec.MountOptions), c.Commit)
 	case c.Name != "":
 		spec.Config = fmt.Sprintf("%d: %s", number, c.Name)
 	default:

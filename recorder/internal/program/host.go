@@ -1,5 +1,5 @@
-// Package program hosts a store that is another program. It serves the fault
-// filesystem through FUSE from this process, and talks to the program in JSON Lines.
+// Package program hosts a store that is another program. It mounts the volume, which
+// this process serves, and talks to the program in JSON Lines.
 package program
 
 import (
@@ -19,6 +19,7 @@ type Host struct {
 	command, dir string
 	mounted      volume.Volume
 	detach       func() error
+	namespace    *namespace
 	supervisor   *supervisor.Supervisor
 	last         *process
 }
@@ -41,7 +42,7 @@ func NewHost(command, scratch string) *Host {
 // as a clean page, which the next instance would take for the file's own.
 func (h *Host) Start(v volume.Volume, afterFault bool) (_ filemachine.Instance, err error) {
 	if h.supervisor == nil {
-		if h.supervisor, err = supervisor.New(protocol.DirVariable + "=" + h.dir); err != nil {
+		if err := h.supervise(v); err != nil {
 			return nil, err
 		}
 	}
@@ -56,6 +57,18 @@ func (h *Host) Start(v volume.Volume, afterFault bool) (_ filemachine.Instance, 
 	return h.last, nil
 }
 
+func (h *Host) supervise(first volume.Volume) (err error) {
+	if _, kernel := first.(*volume.Kernel); kernel {
+		if h.namespace, err = newNamespace(); err != nil {
+			return err
+		}
+	}
+	return h.namespace.run(func() (err error) {
+		h.supervisor, err = supervisor.New(protocol.DirVariable + "=" + h.dir)
+		return err
+	})
+}
+
 func (h *Host) remount(v volume.Volume) (err error) {
 	if err := h.unmount(); err != nil {
 		return err
@@ -63,8 +76,12 @@ func (h *Host) remount(v volume.Volume) (err error) {
 	if err := os.MkdirAll(h.dir, 0o700); err != nil {
 		return err
 	}
-	if h.detach, err = v.Mount(h.dir); err != nil {
-		return fmt.Errorf("mounting the fault filesystem: %w", err)
+	err = h.namespace.run(func() (err error) {
+		h.detach, err = v.Mount(h.dir)
+		return err
+	})
+	if err != nil {
+		return fmt.Errorf("the store's filesystem could not be mounted: %w", err)
 	}
 	h.mounted = v
 	return nil
@@ -75,6 +92,7 @@ func (*Host) Killable() bool { return true }
 
 // Close waits until the last instance, which has been killed, has gone, and unmounts.
 func (h *Host) Close() error {
+	defer h.namespace.close()
 	if h.supervisor == nil {
 		return nil
 	}
@@ -87,7 +105,7 @@ func (h *Host) unmount() error {
 	}
 	lingering := h.last.Wait()
 	h.mounted = nil
-	if err := h.detach(); err != nil {
+	if err := h.namespace.run(h.detach); err != nil {
 		return fmt.Errorf("unmounting %s: %w", h.dir, err)
 	}
 	return lingering

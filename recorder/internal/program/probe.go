@@ -18,11 +18,11 @@ import (
 
 // Probe runs a program once, on the files in the folder start or on none, and with no outage.
 // It says why a sweep of it would be pointless. A timeout of 0 waits for ever.
-func Probe(ctx context.Context, command, start, scratch string, timeout time.Duration) (err error) {
+func Probe(ctx context.Context, command string, device volume.Options, start, scratch string, timeout time.Duration) (err error) {
 	if err := fusefs.Available(); err != nil {
 		return fmt.Errorf("--exec needs FUSE: %w", err)
 	}
-	v, err := volume.Load(volume.Options{}, start)
+	v, err := volume.Load(device, start)
 	if err != nil {
 		return err
 	}
@@ -40,7 +40,8 @@ func Probe(ctx context.Context, command, start, scratch string, timeout time.Dur
 		}
 	}()
 	stored, err := converse(ctx, instance, timeout)
-	if err == nil && stored && !changed.Load() {
+	// A kernel filesystem's disk hears nothing of a change that is not synced.
+	if err == nil && stored && !changed.Load() && !device.FS.IsKernel() {
 		err = fmt.Errorf("the program acknowledged a synced put and exited, but never touched the mount: it must keep its files in $%s", protocol.DirVariable)
 	}
 	return err

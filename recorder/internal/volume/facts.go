@@ -31,6 +31,9 @@ func Fact(c faultfs.Call) histories.Call {
 	if c.Number == 0 {
 		return histories.Call{}
 	}
+	if c.Name == wholeDisk {
+		return DiskFact(diskRequest(c))
+	}
 	kind := callKinds[c.Op]
 	if c.Op == faultfs.OpSync && c.Length > 0 {
 		kind = histories.CallSyncRange

@@ -4,10 +4,13 @@ import "fmt"
 
 // Load returns a volume that durably holds the files of a real folder, or an empty one for "".
 func Load(o Options, dir string) (Volume, error) {
-	fsys := newFS(o)
 	if dir == "" {
-		return simulated{fsys}, nil
+		return New(o), nil
 	}
+	if o.FS.IsKernel() {
+		return loadKernel(o, dir)
+	}
+	fsys := newFS(o)
 	if err := fsys.Import(dir); err != nil {
 		return nil, fmt.Errorf("loading the starting files: %w", err)
 	}

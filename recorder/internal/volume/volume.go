@@ -3,26 +3,12 @@
 package volume
 
 import (
-	"github.com/spf13/pflag"
-
 	"github.com/powercut/powercut/fakedev/faultfs"
 	"github.com/powercut/powercut/fakedev/fusefs"
 	"github.com/powercut/powercut/fakedev/vfs"
 	"github.com/powercut/powercut/recorder/internal/drive"
 	"github.com/powercut/powercut/recorder/internal/workload"
 )
-
-// Options is every setting of the simulated devices. It goes from the flags through a
-// history's header to the device in one piece.
-type Options struct {
-	FS    Filesystem `json:"fs,omitzero"`
-	Lying bool       `json:"lying_disk,omitzero"`
-}
-
-// AddFlags lets a command line set the options, but for FS: a sweep has [Filesystems].
-func (o *Options) AddFlags(f *pflag.FlagSet) {
-	f.BoolVar(&o.Lying, "lying-disk", false, "the device acknowledges syncs without doing them")
-}
 
 // Volume is one state of a filesystem. Cut and Kill return copies, without the hook.
 type Volume interface {
@@ -33,19 +19,25 @@ type Volume interface {
 	Watch(faultfs.Hook)
 	// Cut returns what a power cut leaves, and what it takes.
 	Cut(cut workload.Cut, seed uint64) (Volume, drive.Losses)
-	// Kill returns what the next process finds if this one dies now.
+	// Kill returns what the next process finds if this one dies now. See [Kernel.Kill] for its limits.
 	Kill() Volume
 	// Evict is Kill, without the pages that a failed sync left clean but unwritten. If
 	// there are none, it returns the volume itself.
 	Evict() Volume
 	// Export writes the files to a real folder.
 	Export(dir string) error
-	// Size is the bytes that the files take.
-	Size() int64
+	// Retains estimates the memory that only this copy keeps alive, once the original has
+	// had that many bytes written to it.
+	Retains(written int64) int64
 }
 
 // New returns an empty volume.
-func New(o Options) Volume { return simulated{newFS(o)} }
+func New(o Options) Volume {
+	if o.FS.IsKernel() {
+		return &Kernel{options: o}
+	}
+	return simulated{newFS(o)}
+}
 
 func newFS(o Options) *faultfs.FS {
 	options := []faultfs.Option{faultfs.WithProfile(o.FS.Profile), faultfs.WithoutCallLog()}
@@ -84,7 +76,7 @@ func (v simulated) Cut(cut workload.Cut, seed uint64) (Volume, drive.Losses) {
 	return simulated{next}, losses
 }
 
-func (v simulated) Size() int64 {
+func (v simulated) Retains(written int64) int64 {
 	used, _ := v.fsys.Usage()
-	return used
+	return min(used, written)
 }

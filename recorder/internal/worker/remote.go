@@ -126,11 +126,11 @@ func (r *Remote) Run(ctx context.Context, j job.Job, listener job.Listener) (job
 	if status, ok := state.Sys().(syscall.WaitStatus); ok && status.Signaled() && status.Signal() == syscall.SIGKILL {
 		return job.Result{}, errors.New("a worker process was killed from outside; did the machine run out of memory?")
 	}
-	if j.Probe && j.Spec.Exec == "" { // the store took the worker down, as the sweep will show
+	if j.Probe && !j.Spec.OwnProcess() { // the store took the worker down, as the sweep will show
 		return job.Result{}, nil
 	}
 	detail := strings.TrimSpace(fmt.Sprintf("%s\nthe process ended with %v", r.output.Excerpt(), state))
-	if r.spool.tail().Offset == 0 || j.Spec.Exec != "" { // no store was running in it
+	if r.spool.tail().Offset == 0 || j.Spec.OwnProcess() { // no store was running in it
 		return job.Result{}, fmt.Errorf("a worker process failed:\n%s", detail)
 	}
 	return job.Salvage(j.Path, r.spool.tail(), detail)

@@ -62,12 +62,15 @@ func (p parent) Overdue() bool {
 	return (<-p.orders).Upheld
 }
 
-// IsWorker reports whether this process was started as a worker.
-func IsWorker() bool { return os.Getenv(scratchVariable) != "" }
+// IsWorker reports whether this process was started as a worker, or by [Launch.Program].
+func IsWorker() bool { return os.Getenv(scratchVariable) != "" || os.Getenv(storeVariable) != "" }
 
 // Serve runs jobs until the parent has no more, or has gone. In a test binary, failed
 // reports whether the store's adapter has failed the test.
 func Serve(stores job.Stores, judge job.Judge, failed func() bool) error {
+	if name := os.Getenv(storeVariable); name != "" {
+		return serveStore(stores, name, failed)
+	}
 	scratch := os.Getenv(scratchVariable)
 	// A program under test may be a record binary's own child, but is no worker.
 	if err := os.Unsetenv(scratchVariable); err != nil {
@@ -114,6 +117,7 @@ func Serve(stores job.Stores, judge job.Judge, failed func() bool) error {
 		}
 	}()
 	local := job.Local{Stores: stores, Judge: judge, Scratch: scratch, Starts: job.Starts{}, Mirror: spool.mirror}
+	local.Program = Launch{Args: os.Args[1:]}.Program // the environment is inherited
 	for o := range orders {
 		var listener job.Listener
 		if o.Trace {

@@ -1,0 +1,115 @@
+package volume
+
+import (
+	"fmt"
+	"io/fs"
+	"math/rand/v2"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/powercut/powercut/fakedev/device"
+	"github.com/powercut/powercut/fakedev/kernelfs"
+)
+
+// Left alone, the kernel writes nothing unsynced for many seconds, so that every power cut
+// would take all of it. This file does at once what its flusher and its journal may do
+// at any time.
+
+// What one write-back looks at and touches, at most.
+const (
+	mostExamined = 256
+	mostWritten  = 4
+)
+
+// clockTick is how far a file's times may lag.
+const clockTick = 20 * time.Millisecond
+
+// WriteBack returns work that writes back drawn ranges of files, and may commit the
+// journal. It waits for the disk, so it needs a goroutine of its own. It tells say of
+// each thing before it does it.
+func (k *Kernel) WriteBack(seed uint64, say func(line string)) func() {
+	mount, since, rng := k.mount, k.mounted.Add(-clockTick), rand.New(rand.NewPCG(seed, 0))
+	// No error is injected meanwhile, so these calls fail only for a file that has gone.
+	return func() {
+		writeBack := func() {
+			var each sync.WaitGroup // one may wait for a write that is held
+			for _, file := range dirtyFiles(mount, since, rng) {
+				offset, length := file.drawRange(rng)
+				say(fmt.Sprintf("write back %s: %d bytes at %d", file.name, length, offset))
+				each.Go(func() { _ = mount.WriteBack(file.name, offset, length) })
+			}
+			each.Wait()
+		}
+		commit := func() {
+			say("commit the journal")
+			_ = mount.Commit()
+		}
+		plans := [][]func(){{commit}, {commit, writeBack}, {writeBack}, {writeBack, writeBack}, {writeBack, commit}, {writeBack, commit, writeBack}}
+		for _, step := range plans[rng.IntN(len(plans))] {
+			step()
+		}
+	}
+}
+
+// dirtyFiles draws a few of the files that have dirty pages.
+func dirtyFiles(mount *kernelfs.Mount, since time.Time, rng *rand.Rand) (files []dirtyFile) {
+	names, entries := regularFiles(mount.Dir())
+	wanted := 1 + rng.IntN(mostWritten)
+	for _, i := range rng.Perm(len(names))[:min(len(names), mostExamined)] {
+		info, err := entries[i].Info()
+		if err != nil || info.ModTime().Before(since) {
+			continue
+		}
+		if at, ok := mount.DirtyPage(names[i], rng); ok {
+			if files = append(files, dirtyFile{names[i], info.Size(), at}); len(files) == wanted {
+				break
+			}
+		}
+	}
+	return files
+}
+
+type dirtyFile struct {
+	name string
+	size int64
+	page int64 // the offset of one that is dirty
+}
+
+// drawRange returns all of the file, its dirty page, or that with all before or after it.
+func (f dirtyFile) drawRange(rng *rand.Rand) (offset, length int64) {
+	offset, end := f.page, f.page+int64(os.Getpagesize())
+	if rng.IntN(3) == 0 {
+		offset = 0
+	}
+	if rng.IntN(2) == 0 {
+		end = max(end, f.size)
+	}
+	return offset, end - offset
+}
+
+// regularFiles lists those below a folder, which may be changing. It follows no link.
+func regularFiles(dir string) (names []string, entries []fs.DirEntry) {
+	_ = fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Type().IsRegular() {
+			names, entries = append(names, name), append(entries, entry)
+		}
+		return nil
+	})
+	return names, entries
+}
+
+// smallerThan reports whether the files below a folder have less than that many bytes.
+func smallerThan(dir string, bytes int64) bool {
+	_, entries := regularFiles(dir)
+	for _, entry := range entries {
+		info, err := entry.Info()
+		if err != nil {
+			return false
+		}
+		if bytes -= max(info.Size(), device.SectorSize); bytes <= 0 {
+			return false
+		}
+	}
+	return true
+}
