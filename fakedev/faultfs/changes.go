@@ -91,7 +91,12 @@ func (f *FS) land(owner *node, c *change) {
 	case c.ofName():
 		f.landName(owner, c)
 	case c.kind == Resized:
-		f.disk.editContent(owner, func(synced *content) { synced.resize(c.size) })
+		f.disk.editContent(owner, func(synced *content) {
+			last := synced.dataOf(c.size / BlockSize)
+			if synced.resize(c.size); last != nil && f.leavesTail(owner, c) {
+				synced.set(c.size/BlockSize, last)
+			}
+		})
 	case c.kind == Punched:
 		f.disk.editContent(owner, func(synced *content) { synced.discard(c.blocks) })
 	default:
@@ -136,7 +141,7 @@ func (f *FS) landPending(n *node, seq uint64) {
 	for ; count < len(n.pending) && n.pending[count].seq <= seq; count++ {
 		c := &n.pending[count]
 		if f.land(n, c); !c.ofName() && (c.shrinks || c.kind == Punched) {
-			n.forgetCut(c)
+			f.forgetCut(n, c)
 		}
 	}
 	clear(n.pending[:count])

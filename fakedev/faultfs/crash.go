@@ -159,12 +159,17 @@ func (file *dirtyFile) drawLength(d dice, choice pending.Choice) {
 func (c *crash) spare(items []int, choice pending.Choice) {
 	spared := map[int]bool{}
 	for _, item := range items {
-		if spared[item] = true; item >= 0 && item < len(c.changes) {
+		if spared[item] = item >= 0; item >= 0 && item < len(c.changes) {
 			choice[item] = true
 		}
 	}
 	drawn := slices.Clone(choice)
 	for _, file := range c.files {
+		for i, p := range file.pieces { // a spared truncation must not hide the bytes that followed it
+			if choice[file.firstPiece+i] && p.length != none && spared[file.lengths[p.length].truncation] {
+				choice[file.firstLength+p.length] = true
+			}
+		}
 		for first, end := range file.runs(func(i int, p *piece) bool {
 			return !drawn[file.firstPiece+i] || p.length != none && !drawn[file.firstLength+p.length]
 		}) {

@@ -37,6 +37,10 @@ func play(t testing.TB, f *faultfs.FS, script string) *faultfs.FS {
 			err = open(t, f, name).Sync()
 		case "datasync":
 			err = open(t, f, name).Datasync()
+		case "syncrange":
+			err = open(t, f, name).SyncRange(int64(number), 1, true)
+		case "allocate":
+			err = open(t, f, name).Allocate(0, int64(number), false)
 		case "syncfs":
 			err = f.SyncAll()
 		case "failsync":
@@ -119,7 +123,7 @@ func TestCrashOutcomes(t *testing.T) {
 		{"shrink", "put f abc; syncdir .; truncate f 1", "f=abc | f=a | f=a00", ""},
 		{"cut bytes do not come back", "put f abc; syncdir .; truncate f 1; truncate f 3", "f=abc | f=a | f=a00", ""},
 		{"rewrite in place", "put f old; syncdir .; truncate f 0; write f x", "f=old | f= | f=0 | f=x | f=x00", "f=old | f= | f=0 | f=x"},
-		{"a block lands without its truncation", "put f abcd; syncdir .; truncate f 1; write f x", "f=abcd | f=a000 | f=ax00 | f=a | f=a0 | f=ax", ""},
+		{"a block lands without its truncation", "put f abcd; syncdir .; truncate f 1; write f x", "f=abcd | f=a000 | f=ax00 | f=a | f=a0 | f=ab | f=ax", "f=abcd | f=a000 | f=ax00 | f=a | f=a0 | f=ax"},
 		{"a block lands before its truncation", "put f ab; syncdir .; write f x 0; truncate f 0", "f=ab | f=xb | f=", ""},
 		{"a block lands between two writes", "put f ab; syncdir .; write f x 0; write f y 1; write f z 0", "f=ab | f=xb | f=xy | f=zy", ""},
 		{"a block lands without its length", "put f a; syncdir .; write f xy 0", "f=a | f=x | f=a0 | f=xy", ""},
@@ -132,7 +136,16 @@ func TestCrashOutcomes(t *testing.T) {
 		{"exchange between directories", twoDirs + "put b/g y; syncdir b; exchange a/f b/g; syncdir a", "a/ a/f=y b/ b/g=x", ""},
 		{"a punch within a block", "put f abc; syncdir .; punch f 1 1", "f=abc | f=a0c", ""},
 		{"a retried sync writes nothing", "put f a; syncdir .; write f x 0; failsync f; sync f", "f=a | f=x", ""},
-		{"a retried sync lands the length", "put f a; syncdir .; write f b; failsync f; sync f", "f=a0 | f=ab", ""},
+		{"a retried sync and the length", "put f a; syncdir .; write f b; failsync f; sync f", "f=a | f=a0 | f=ab", "f=a0 | f=ab"},
+		{"a truncation and an unwritten page", "put f ab; syncdir .; write f x 0; failsync f; truncate f 1; sync f", "f=a | f=x", "f=x"},
+		{"an evicted truncation leaves nothing past the end", "put f ab; syncdir .; truncate f 1; failsync f; sync f; evict; sync f; kill; truncate f 2; sync f", "f=a0", ""},
+		{"a tear leaves nothing past the end", "put f abc; syncdir .; truncate f 1; write f x; tear f 1; kill; crash; truncate f 3; sync f", "f=ax0", ""},
+		{"a replaced file outlives its name", "put f x; put g y; syncdir .; rename f g; rename g h", "f=x g=y | g=x | h=x | g=y h=x", "f=x g=y | g=x | h=x"},
+		{"and its source's next use", "put f x; put g y; syncdir .; rename f g; remove g; write f", "f=x g=y | g=x | g=y |  | f= g=x | f= g=y | f=", "f=x g=y | g=x |  | f="},
+		{"a reused name orders nothing", "write t; rename t f; write t; rename t g", " | t= | f= | g= | f= t= | f= g= | g= t=", " | t= | f= | f= t= | f= g="},
+		{"a file skips a name", "put a x; put b y; syncdir .; rename b c; rename a b; rename b d", "a=x b=y | a=x c=y | b=x c=y | c=y d=x | b=y d=x", "a=x b=y | a=x c=y | b=x c=y | c=y d=x"},
+		{"no replaced file outlives a sync of the directory", "put f x; put g y; syncdir .; rename f g; rename g h; syncdir .", "h=x", ""},
+		{"nor the next use of its name", "put f x; put g y; syncdir .; rename f g; remove g; write g", "f=x g=y | g=x | g=y |  | g=", "f=x g=y | g=x |  | g="},
 		{"a page that is written again is synced", "put f ab; syncdir .; write f x 0; failsync f; kill; write f y 1; sync f", "f=xy", ""},
 		{"an evicted page is gone", "put f ab; syncdir .; write f x 0; failsync f; kill; evict; write f y 1; sync f", "f=ay", ""},
 		{"truncation and later names", "put f x; syncdir .; truncate f 0; write g; syncdir .", "f=x g= | f= g=", "f= g="},

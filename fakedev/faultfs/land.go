@@ -10,8 +10,9 @@ import (
 // uses up the crash.
 func (c *crash) land(choice pending.Choice) (*FS, []Loss) {
 	var losses []Loss
+	traceless := c.traceless(choice)
 	for i, d := range c.changes {
-		if !choice[i] && !c.follows(d) {
+		if !choice[i] && !c.follows(d) && !traceless[i] {
 			losses = append(losses, Loss{i, d.item()})
 		}
 	}
@@ -20,7 +21,11 @@ func (c *crash) land(choice pending.Choice) (*FS, []Loss) {
 		landing[c.files[i].node] = &fileLanding{dirtyFile: &c.files[i], fs: c.fs, choice: choice}
 	}
 	for i, d := range c.changes {
-		if !choice[i] {
+		// The rename has removed that file already, so to lose the removal is to put it back.
+		if d.displacement && !choice[i] && choice[i-1] && choice[d.arrival] {
+			c.fs.disk.addName(d.owner, d.dropped, d.node)
+		}
+		if !choice[i] || d.displacement {
 			continue
 		}
 		if file := landing[d.owner]; file != nil {
@@ -29,7 +34,7 @@ func (c *crash) land(choice pending.Choice) (*FS, []Loss) {
 				file.truncation = i + 1
 			}
 		}
-		c.fs.land(d.owner, d.change)
+		c.landChange(d, choice)
 	}
 	for _, file := range c.files {
 		if file.links > 0 || file.synced != nil && file.synced.links > 0 { // or it is deleted, and stays so
@@ -77,7 +82,9 @@ func (l *fileLanding) finish(losses []Loss) []Loss {
 		size = synced.size
 	})
 	for first, end := range l.runs(func(i int, p *piece) bool {
-		moot := p.tail || p.cutBy != 0 && p.cutBy <= landed
+		// The zeros of a truncation are missed only if the file has grown over them since.
+		missed := !p.superseded && p.from < l.size && l.fs.tailMayLag(p.version)
+		moot := p.tail && !missed || p.cutBy != 0 && p.cutBy <= landed
 		hidden := p.length != none && l.lengths[p.length].truncation >= l.truncation-1 && p.to > size
 		return !moot && (!l.choice[l.firstPiece+i] || hidden)
 	}) {

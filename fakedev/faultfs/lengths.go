@@ -14,6 +14,14 @@ type length struct {
 	by         *version // the first write that reached it
 }
 
+// noteStop notes where a call of fallocate(2) ended. If unsynced writes have made the file
+// longer than that, ext4 journals it as the length, until they have been written.
+func (n *node) noteStop(end int64) {
+	if end < n.size && len(n.stops) < keptRewrites {
+		n.stops = append(slices.Clip(n.stops), end) // copies of the filesystem share the array
+	}
+}
+
 // listLengths finds the lengths of a file: where each write ended, and where each dirty block
 // does. Its truncations, as items, divide them into runs that only grow.
 func (c *crash) listLengths(file *dirtyFile, truncations []int) {
@@ -33,6 +41,9 @@ func (c *crash) listLengths(file *dirtyFile, truncations []int) {
 // addLengths adds to found the lengths of pieces that were written to a file of length base.
 func (file *dirtyFile) addLengths(pieces []piece, base int64, truncation int, found ...length) {
 	found = append(found, length{size: blocksFor(base) * BlockSize})
+	for _, size := range file.stops {
+		found = append(found, length{size: size})
+	}
 	for _, p := range pieces {
 		if p.reach > base {
 			found = append(found, length{size: p.shownBy, by: p.version}, length{size: p.reach, by: p.version}, length{size: blocksFor(p.reach) * BlockSize})

@@ -22,15 +22,14 @@ type slot struct {
 
 func (c *crash) orderChanges(o *pending.Order) {
 	owned := map[*node][]int{}    // the changes that wait in each node, oldest first
-	lastAt := map[slot]int{}      // the latest change to each name
+	lastAt := map[slot][]int{}    // the latest change to each name, and the arrival if it ends a visit
 	lastNaming := map[*node]int{} // the latest change that names each directory
 	barrier := 0                  // the latest change that needs all before it
+	origin := map[int][]int{}     // for each change that takes a name, what it needs for that
 	// A name, or a node's own state, goes through the values that it really had, in order.
 	follow := func(i int, s slot) {
-		if earlier, ok := lastAt[s]; ok {
-			o.Add(i, earlier)
-		}
-		lastAt[s] = i
+		o.Add(i, lastAt[s]...)
+		lastAt[s] = []int{i}
 	}
 	for i, d := range c.changes {
 		secondHalf := i > 0 && c.changes[i-1].seq == d.seq
@@ -51,10 +50,15 @@ func (c *crash) orderChanges(o *pending.Order) {
 			follow(i, slot{dir: d.owner})
 			continue
 		}
-		for _, name := range [...]string{d.added, d.dropped} {
-			if name != "" {
-				follow(i, slot{d.owner, name})
-			}
+		if d.added != "" {
+			follow(i, slot{d.owner, d.added})
+		}
+		if left := (slot{d.owner, d.dropped}); d.arrival != none && !d.displacement {
+			origin[i], lastAt[left] = origin[d.arrival], []int{d.arrival, i} // it can skip the visit
+			o.Add(i, origin[i]...)
+		} else if d.dropped != "" {
+			origin[i] = lastAt[left]
+			follow(i, left)
 		}
 		o.Add(i, owned[d.deletedDir()]...)
 		// No crash takes a file's old name without giving it the new one, whole path and all.

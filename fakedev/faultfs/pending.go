@@ -60,6 +60,9 @@ type crash struct {
 type queuedChange struct {
 	*change
 	owner *node
+	// Under Posix only; see visits.go.
+	arrival      int  // the change that began the visit which this one ends, or none
+	displacement bool // this stands for the removal of the file that the arrival replaced
 }
 
 type dirtyFile struct {
@@ -88,10 +91,13 @@ func newCrash(f *FS, sectors bool) *crash {
 	c := &crash{fs: f.Kill(), sectors: sectors}
 	for _, n := range c.fs.queued.nodes {
 		for i := range n.pending {
-			c.changes = append(c.changes, queuedChange{&n.pending[i], n})
+			c.changes = append(c.changes, queuedChange{change: &n.pending[i], owner: n, arrival: none})
 		}
 	}
 	slices.SortFunc(c.changes, func(a, b queuedChange) int { return cmp.Compare(2*a.seq+a.half, 2*b.seq+b.half) })
+	if c.fs.profile == Posix {
+		c.changes = findVisits(c.changes)
+	}
 	c.items = len(c.changes)
 	truncations := map[*node][]int{}
 	for i, d := range c.changes {

@@ -80,6 +80,9 @@ func explains(c faultfs.Call, it faultfs.Item) bool {
 	switch it.Kind {
 	case faultfs.Written:
 		const block = faultfs.BlockSize
+		if c.Op == faultfs.OpTruncate { // the zeros in the rest of the last block
+			return c.Length/block == it.Offset/block || c.Length/block == (it.Offset+it.Length-1)/block
+		}
 		return c.Op == faultfs.OpWrite && c.Offset/block <= (it.Offset+it.Length-1)/block && it.Offset/block <= (c.Offset+c.Length-1)/block
 	case faultfs.Resized:
 		return (c.Op == faultfs.OpTruncate || c.Op == faultfs.OpCreate) && c.Length == it.Length
@@ -90,7 +93,7 @@ func explains(c faultfs.Call, it faultfs.Item) bool {
 	case faultfs.Linked:
 		return c.Op == faultfs.OpLink
 	case faultfs.Removed:
-		return c.Op == faultfs.OpRemove
+		return c.Op == faultfs.OpRemove || c.Op == faultfs.OpRename
 	case faultfs.Renamed, faultfs.MovedIn, faultfs.MovedOut:
 		return c.Op == faultfs.OpRename
 	case faultfs.Extended, faultfs.Exchanged, faultfs.Punched, faultfs.Attributed: // never a loss, or not made here

@@ -7,11 +7,11 @@ func (f *FS) sync(n *node, blocks extent, dataOnly bool) {
 	if f.lyingSync {
 		return
 	}
+	seq := n.touched
 	if n.dir == nil && dataOnly {
-		f.commit(n, n.touchedData)
-	} else {
-		f.commit(n, n.touched)
+		seq = n.touchedData
 	}
+	f.commit(n, max(seq, n.lastGrowth(blocks)))
 	if n.dir != nil || n.gone() {
 		return
 	}
@@ -25,7 +25,8 @@ func (f *FS) sync(n *node, blocks extent, dataOnly bool) {
 				synced.size = max(synced.size, v.reach)
 			}
 		}
-		if whole {
+		// XFS and btrfs record a length only once the write that reached it has succeeded.
+		if whole && (f.profile == Ext4 || !n.hasFailedWrites(blocks)) {
 			synced.size = n.size
 		}
 		synced.keepReserved(&n.content)
@@ -37,9 +38,20 @@ func (f *FS) sync(n *node, blocks extent, dataOnly bool) {
 		n.forgetWritten(blocks)
 	}
 	if whole && len(n.versions) == 0 {
-		n.rewrites = 0
+		n.rewrites, n.stops = 0, nil
 		f.dirty.remove(n)
 	}
+}
+
+// lastGrowth returns the last change before a write to those blocks took space or grew the
+// file. Ext4 journals that only when it writes the block, so a sync of other blocks need not.
+func (n *node) lastGrowth(blocks extent) (seq uint64) {
+	for i := range n.versions {
+		if v := &n.versions[i]; v.grew && blocks.has(v.index()) {
+			seq = max(seq, v.after)
+		}
+	}
+	return seq
 }
 
 // forgetWritten drops the versions of the blocks that a sync has just written.
@@ -87,7 +99,8 @@ func (f *FS) landBytes(n *node, v *version, from, to int64) {
 
 // tear lands the first keep bytes past the durable length of a file.
 func (f *FS) tear(n *node, keep int64) {
-	f.commit(n, n.touched)
+	f.commit(n, max(n.touched, n.lastGrowth(onwards(0))))
+	f.disk.editContent(n, (*content).trim)
 	start := f.disk.edit(n).size
 	end := start + min(keep, n.size-start)
 	torn, oldest := covering(start, end), map[int64]int64{}

@@ -1,6 +1,9 @@
 package faultfs
 
-import "math/bits"
+import (
+	"math/bits"
+	"slices"
+)
 
 // version is an unsynced block as one call left it. The kernel may write a dirty page at
 // any time, so a power cut can leave any version of a block, and not only its latest.
@@ -15,6 +18,7 @@ type version struct {
 	cutBy uint64 // of the truncation or punch that has discarded it since, if one has
 
 	fresh  bool // the block was a hole
+	grew   bool // it took space, or made the file longer
 	tail   bool // it is only the zeros that a truncation left in the last block
 	failed bool // a sync failed to write it
 
@@ -116,10 +120,26 @@ func (n *node) retire(seq uint64, off, end int64) {
 	})
 }
 
+// leavesTail reports whether a new length can land without the zeros that follow it in its
+// block, which are a write like any other. The old bytes then show if the file grows again.
+func (f *FS) leavesTail(n *node, c *change) bool {
+	return c.kind == Resized && c.size%BlockSize != 0 && slices.ContainsFunc(n.versions, func(v version) bool {
+		return v.from < v.to && v.index() == c.size/BlockSize && f.tailMayLag(&v)
+	})
+}
+
+// tailMayLag is false for ext4, which writes those zeros first, unless it has failed to.
+func (f *FS) tailMayLag(v *version) bool { return f.profile == Posix || v.failed }
+
 // forgetCut drops from the older versions what a change that has landed took from the file.
-func (n *node) forgetCut(c *change) {
+func (f *FS) forgetCut(n *node, c *change) {
+	leavesTail := f.leavesTail(n, c)
 	n.keepVersions(func(v *version) bool {
 		if v.seq >= c.seq {
+			return true
+		}
+		if leavesTail && v.index() == c.size/BlockSize {
+			v.reach, v.tail = min(v.reach, c.size), v.tail || v.from >= c.size
 			return true
 		}
 		if c.kind == Resized {
@@ -146,6 +166,10 @@ func (n *node) failSync(e extent) {
 	})
 }
 
+func (n *node) hasFailedWrites(e extent) bool {
+	return n.failures > 0 && slices.ContainsFunc(n.versions, func(v version) bool { return v.failed && e.has(v.index()) })
+}
+
 // Evict drops from the cache the pages that a failed sync left clean but unwritten, so that
 // they read as the disk has them. It reports whether there were any. Linux does that when
 // it needs the memory, which may be long after the process that wrote them has gone.
@@ -156,6 +180,7 @@ func (f *FS) Evict() (evicted bool) {
 		if n.failures == 0 {
 			continue
 		}
+		f.disk.editContent(n, (*content).trim) // of what leavesTail has left
 		unwritten := map[int64]bool{}
 		for i := range n.versions {
 			if v := &n.versions[i]; v.from < v.to {

@@ -45,7 +45,7 @@ func (f *FS) writeBlock(n *node, part []byte, off int64) error {
 	v := f.revise(n, b, off, end)
 	b.store(part, int(off%BlockSize), n.blocks.Tag(), off < BlockSize)
 	if hole || end > n.size {
-		v.after, n.touched, n.touchedData = f.lastSeq, f.lastSeq, f.lastSeq
+		v.after, v.grew = f.lastSeq, true
 		n.size = max(n.size, end)
 	}
 	v.reach = min(n.size, (index+1)*BlockSize)
@@ -81,19 +81,31 @@ func (f *FS) truncate(n *node, size int64) error {
 	}
 	if size < before {
 		n.retire(f.lastSeq, size, math.MaxInt64)
-		// Zeroing the rest of the last block dirties its page, like any write.
-		index := size / BlockSize
-		if end := index*BlockSize + int64(len(n.dataOf(index))); end > size && size%BlockSize != 0 {
-			b := n.blocks.Edit(index)
-			v := f.revise(n, b, size, end)
-			v.tail, v.reach = v.from == size, size
-			f.soil(n)
-		}
+		f.zeroTail(n, size)
 	}
 	n.resize(size)
 	n.modTime = f.tick()
 	f.charge(n, n.space-space)
 	return nil
+}
+
+// zeroTail clears the rest of the block in which a file is to end. That dirties its page like
+// any write, except that XFS and btrfs may leave alone one that they have failed to write.
+func (f *FS) zeroTail(n *node, size int64) {
+	index := size / BlockSize
+	end := index*BlockSize + int64(len(n.dataOf(index)))
+	if end <= size || size%BlockSize == 0 {
+		return
+	}
+	b := n.blocks.Edit(index)
+	unwritten := f.profile == Posix && b.version == 0 && n.hasFailedWrites(extent{index, index + 1})
+	v := f.revise(n, b, size, end)
+	v.tail, v.reach, b.data = v.from == size, size, clip(b.data, index, size)
+	if unwritten {
+		v.failed = true
+		v.freeze(b)
+	}
+	f.soil(n)
 }
 
 // changeFile leaves a change to a file's length or blocks pending.
@@ -113,12 +125,14 @@ func (f *FS) allocate(n *node, off, end int64) error {
 	}
 	f.charge(n, more)
 	n.reserve(e)
+	n.noteStop(end)
 	f.soil(n)
 	return nil
 }
 
 // punch frees the whole blocks of a range, and overwrites the rest of it with zeros.
 func (f *FS) punch(n *node, off, end int64) {
+	n.noteStop(end)
 	whole := extent{blocksFor(off), end / BlockSize}
 	if whole.first < whole.end && n.spaceOf(whole) > 0 {
 		f.changeFile(n, &change{kind: Punched, inode: &inode{blocks: whole}})
