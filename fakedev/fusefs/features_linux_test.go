@@ -135,7 +135,7 @@ var features = []struct {
 		later := named(0)
 		wantErr(second.Sync(), unix.EIO)
 		check(errors.Join(first.Sync(), second.Sync(), later.Sync()))
-	}), rule: &faultfs.Rule{Op: faultfs.OpSync, Err: unix.EIO, Times: 1}, cached: files{"f": "x"}, durable: files{"f": "\x00"}},
+	}), rule: &faultfs.Rule{Op: faultfs.OpSync, Err: unix.EIO, Times: 1}, cached: files{"f": "x"}, durable: files{"f": ""}},
 
 	{program: program("symbolic links", func() {
 		check(errors.Join(os.Mkdir("d", 0o755), os.Symlink("d/f", "link"), os.WriteFile("link", []byte("x"), 0o644)))
