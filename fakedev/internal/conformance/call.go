@@ -114,17 +114,10 @@ func (c call) bytes() []byte { return bytes.Repeat([]byte{c.Fill}, int(c.Length)
 
 // openFlags are those with which a call on a descriptor opens it.
 func (c call) openFlags() int {
-	switch {
-	case c.Op == create:
-		return os.O_RDWR | os.O_CREATE | os.O_EXCL
-	case c.Op == writeSync:
-		return os.O_RDWR | unix.O_SYNC
-	case c.Op == writeDsync:
-		return os.O_RDWR | unix.O_DSYNC
-	case c.Op == fsyncDir:
+	if c.Op == fsyncDir {
 		return os.O_RDONLY
 	}
-	return os.O_RDWR
+	return os.O_RDWR | [len(opNames)]int{create: os.O_CREATE | os.O_EXCL, writeSync: unix.O_SYNC, writeDsync: unix.O_DSYNC}[c.Op]
 }
 
 // withoutSync returns what is left of a call whose sync has done nothing.

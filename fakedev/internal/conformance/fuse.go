@@ -20,17 +20,14 @@ func throughFUSE(profile faultfs.Profile, c *caller, dir string) subject {
 		}
 		err = c.ask(request{Dir: dir, Calls: s.setup()})
 		for i := 0; i < len(calls) && err == nil; i++ {
-			switch r := (request{dir, []call{calls[i]}, s.HoldOpen}); {
-			case calls[i].Op == failingFsync:
-				failNextSync(fsys)
-				if c.ask(r) == nil {
-					err = errors.New("the program did not hear that its fsync had failed")
-				}
-			case calls[i].Op == store: // the recorder may ask for a write-back at any moment
+			r := request{dir, []call{calls[i]}, s.HoldOpen}
+			if calls[i].Op == store { // the recorder may ask for a write-back at any moment
 				r.Calls = append(r.Calls, call{Op: writeBack})
-				fallthrough
-			default:
+			}
+			if calls[i].Op != failingFsync {
 				err = c.ask(r)
+			} else if failNextSync(fsys); c.ask(r) == nil {
+				err = errors.New("the program did not hear that its fsync had failed")
 			}
 		}
 		c.closeAll() // the recorder ends the program before it cuts

@@ -194,25 +194,27 @@ func (k *kernel) runToCut(s sequence, o *outcome) (*kernelfs.Snapshot, error) {
 func isFailedSync(c call) bool { return c.Op == failingFsync }
 
 func (k *kernel) do(c call, holdOpen bool, hook *saboteur) error {
-	switch name := path.Join(k.folder(), c.Path); {
-	case c.Op == writeBack:
-		return k.mount.WriteBack(name, c.Offset, c.Length)
-	case c.Op == slowWriteBack:
-		committed := make(chan error, 1)
-		overtake := func() { committed <- k.mount.Commit() }
-		hook.overtakeNext.Store(&overtake)
-		err := k.mount.WriteBack(name, c.Offset, c.Length)
-		if hook.overtakeNext.Swap(nil) != nil {
-			return err // nothing was dirty
-		}
-		return errors.Join(err, <-committed)
-	case c.Op == commit:
+	if c.Op == commit {
 		return k.mount.Commit()
-	case c.Op == failingFsync:
-		hook.failNext.Store(true)
-		defer hook.failNext.Store(false)
 	}
+	if c.Op == writeBack || c.Op == slowWriteBack {
+		return k.writeBack(c, hook)
+	}
+	hook.failNext.Store(c.Op == failingFsync)
+	defer hook.failNext.Store(false)
 	return k.caller.ask(request{k.dir(), []call{c}, holdOpen})
+}
+
+func (k *kernel) writeBack(c call, hook *saboteur) error {
+	committed := make(chan error, 1)
+	if c.Op == slowWriteBack {
+		hook.overtakeNext.Store(new(func() { committed <- k.mount.Commit() }))
+	}
+	err := k.mount.WriteBack(path.Join(k.folder(), c.Path), c.Offset, c.Length)
+	if c.Op != slowWriteBack || hook.overtakeNext.Swap(nil) != nil { // or nothing was dirty
+		return err
+	}
+	return errors.Join(err, <-committed)
 }
 
 // hostFolder is a real [folder].
