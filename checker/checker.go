@@ -29,8 +29,8 @@ func Check(src histories.Source, opts Options) Result {
 // CheckFile judges the history in a file.
 func CheckFile(path string, opts Options) Result {
 	result := checkFully(fileReader(path), opts, defaultLimits)
-	for i := range result.Violations {
-		result.Violations[i].Explanation.Replay = histories.Printable(result.Header.Origin().ReplayCommand(path))
+	for i, v := range result.Violations {
+		result.Violations[i] = Locate(v, result.Header.Origin(), path)
 	}
 	return result
 }
@@ -60,7 +60,11 @@ func checkFully(read reader, opts Options, limits limits) Result {
 	result := j.result(err)
 	if result.Verdict == Violated {
 		// The verdict does not depend on the stories, so it outlives a failure to tell them.
-		_ = read(func(src histories.Source) error { return explain.AddStories(src, result.Violations) })
+		tell := explain.AddStories
+		if j.command != nil {
+			tell = explain.AddCalls
+		}
+		_ = read(func(src histories.Source) error { return tell(src, result.Violations) })
 	}
 	return result
 }

@@ -81,7 +81,7 @@ func (f *frontEnd) next(e *histories.Event) error {
 		} else {
 			f.report(f.at, func() Violation { return f.incident(e).Abort() })
 		}
-	case histories.Began, histories.Called, histories.Printed, histories.Exited, histories.Held, histories.State, histories.Coverage:
+	case histories.Began, histories.Called, histories.Printed, histories.Exited, histories.Held, histories.State, histories.Coverage: // see judge.next
 	case histories.End:
 		f.ended = true
 	case histories.Unmodelled:

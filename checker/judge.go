@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/powercut/powercut/checker/internal/command"
 	"github.com/powercut/powercut/checker/internal/model"
 	"github.com/powercut/powercut/checker/internal/search"
 	"github.com/powercut/powercut/histories"
@@ -26,6 +27,7 @@ type judge struct {
 	frontEnd
 	perObject objectModel
 	opts      Options
+	command   *command.Judge // takes the place of both in a command's history
 }
 
 func newJudge(opts Options, limits limits) *judge {
@@ -110,6 +112,9 @@ const noReads = "no read was answered, so nothing was verified"
 
 // result sums up a pass that ended with err.
 func (j *judge) result(err error) Result {
+	if j.command != nil && err == nil {
+		return j.commandResult()
+	}
 	r := Result{Verdict: Inconclusive, Header: j.header, Stats: newStats(&j.counts)}
 	r.Stats.FailedSyncs = j.failedSyncs
 	reads := j.counts.Of(histories.Query)

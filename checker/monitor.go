@@ -25,7 +25,7 @@ func (m *Monitor) Observe(e *histories.Event) {
 // operation is in flight, as after an outage. Its cost does not grow with the history.
 func (m *Monitor) Suspect() bool {
 	j := m.judge
-	if m.malformed || len(j.violations) > 0 || len(j.open.list) > 0 {
+	if m.malformed || len(j.violations) > 0 || len(j.open.list) > 0 || j.command != nil && j.command.Failed > 0 {
 		return true
 	}
 	for _, o := range j.perObject.objects {

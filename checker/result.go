@@ -53,6 +53,7 @@ type Result struct {
 	// Violations is not empty exactly when the verdict is [Violated]. It is in
 	// the order of the history, and holds at most [MaxViolations], with at most
 	// one wrong answer an object: what follows a wrong answer cannot be judged.
+	// A command's history has all its findings instead, by run and point.
 	Violations []Violation
 	Stats      Stats
 }
@@ -90,6 +91,7 @@ type Stats struct {
 	PowerSurvivals uint64 `json:"power_survivals"`
 	// Windows counts the stretches of overlapping operations that were searched.
 	Windows uint64 `json:"windows"`
+	CommandStats
 }
 
 // newStats returns the part of the statistics that takes no judging.
@@ -130,4 +132,5 @@ func (s *Stats) Add(other Stats) {
 	s.PowerSurvivals += other.PowerSurvivals
 	s.FailedSyncs += other.FailedSyncs
 	s.Windows += other.Windows
+	s.add(other.CommandStats)
 }

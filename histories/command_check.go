@@ -15,7 +15,7 @@ func (e *Event) checkCommand() error {
 		return overLimit("bytes in a status", uint64(len(e.Status)), maxStatusBytes)
 	case e.Type == Exited && e.Status == "":
 		return errors.New(`"status" is missing (want ok, or how the run failed)`)
-	case !e.Type.isObserved():
+	case !e.Type.IsObserved():
 		return nil
 	case seen == nil:
 		return fmt.Errorf("this %s has no observation", e.Type)
@@ -31,8 +31,8 @@ func (e *Event) checkCommand() error {
 	return nil
 }
 
-// isObserved reports whether events of this type have an [Observation].
-func (t Type) isObserved() bool { return t == Called || t == Held || t == State || t == Coverage }
+// IsObserved reports whether events of this type have an [Observation].
+func (t Type) IsObserved() bool { return t == Called || t == Held || t == State || t == Coverage }
 
 func (e *Event) checkState() error {
 	switch seen := e.Seen; {

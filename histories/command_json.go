@@ -32,7 +32,7 @@ type commandObject struct {
 
 func bindCommand(e *Event) *commandObject {
 	o := &commandObject{Type: always(&e.Type), Time: optional((*nanoseconds)(&e.Time))}
-	if e.Type == State || !e.Type.isObserved() {
+	if e.Type == State || !e.Type.IsObserved() {
 		o.Detail = optional(&e.Detail)
 	}
 	if e.Type == State || e.Type == Exited {

@@ -92,7 +92,7 @@ func (w *Writer) file(f *NamedFile) {
 
 func (d *msgpackDecoder) command(e *Event, code uint8, fields int) {
 	seen := &d.seen
-	if e.Type = Began + Type(code-runCode); e.Type.isObserved() {
+	if e.Type = Began + Type(code-runCode); e.Type.IsObserved() {
 		*seen, e.Seen = Observation{}, seen
 	}
 	switch code {

@@ -160,7 +160,7 @@ func (d *jsonDecoder) event(e *Event) error {
 		return err
 	}
 	if e.Type.OfCommand() {
-		if e.Type.isObserved() {
+		if e.Type.IsObserved() {
 			e.Seen = new(Observation)
 		}
 		return unmarshal(line, bindCommand(e))

@@ -1,6 +1,12 @@
 package histories
 
-import "time"
+import (
+	"fmt"
+	"path/filepath"
+	"time"
+
+	"github.com/powercut/powercut/histories/tooling/words"
+)
 
 // ManifestName is the file in which record lists what it plans, before it
 // records anything. Where a folder already holds another plan, the next one is
@@ -13,6 +19,12 @@ const ManifestFormat = 1
 // EvidenceSuffix turns a history's path, less its extension, into the folder
 // that holds its evidence. Such a folder is never searched for histories.
 const EvidenceSuffix = ".evidence"
+
+// StateFolder returns the folder that holds the files of the state at a position of the
+// command's history at path, if the recorder kept them.
+func StateFolder(path string, position uint64) string {
+	return filepath.Join(words.Stem(path)+EvidenceSuffix, fmt.Sprintf("state-%d", position))
+}
 
 // Manifest is the plan of one shard of a sweep.
 type Manifest struct {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/powercut/powercut/histories/tooling/words"
 )
@@ -88,7 +89,12 @@ func (e *Event) describeCommand() string {
 
 // Describe words a content in a printable phrase, such as `6 bytes "hello\n"` or "missing".
 func (c Content) Describe() string {
+	const shownBinaryBytes = 8
 	head := strconv.Quote(c.Head)
+	if strings.Count(head, `\x`) > utf8.UTFMax { // more than a letter that was cut in two
+		c.Head = c.Head[:min(len(c.Head), shownBinaryBytes)]
+		head = strconv.QuoteToASCII(c.Head)
+	}
 	if uint64(len(c.Head)) < c.Size {
 		head += "..."
 	}

@@ -17,7 +17,8 @@ type Violation struct {
 	// explained. They are nil where there is none, as in an abort.
 	Obj *uint64 `json:"obj,omitempty"`
 	ID  *uint64 `json:"id,omitempty"`
-	// Position is the event that broke the rule: a completion or an abort.
+	// Position is the event that broke the rule: a completion or an abort, or else
+	// a command's state or exit.
 	Position Position `json:"position"`
 	// Outage is the outage that gets the blame, if one does.
 	Outage Position `json:"outage,omitempty"`
@@ -50,6 +51,8 @@ type Explanation struct {
 	// Diagnostics is what the store or the device said at the outage, the error
 	// or the abort. It may have many lines.
 	Diagnostics string `json:"diagnostics,omitempty"`
+	// Crash is set in a command's history. Only Summary and Replay go with it.
+	Crash *Crash `json:"-"`
 	// Replay is the shell command that runs the history again, if one is known.
 	Replay string `json:"replay,omitempty"`
 }

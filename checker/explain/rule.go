@@ -21,6 +21,11 @@ const (
 	NotIdle        Rule = "not-idle"
 	DeviceMisuse   Rule = "device-misuse"
 	Unavailable    Rule = "unavailable"
+
+	// A command can break these, and LostWrite and Hang.
+	OldOrNew Rule = "old-or-new"
+	Rejected Rule = "rejected"
+	Flood    Rule = "flood"
 )
 
 var promises = map[Rule]string{
@@ -39,6 +44,9 @@ var promises = map[Rule]string{
 	NotIdle:        "The store's disk traffic stops once it has no more work.",
 	DeviceMisuse:   "The store sends its device only valid requests, and no overlapping writes at once.",
 	Unavailable:    "On an idle store whose device has reported no error, a change and a sync soon succeed.",
+	OldOrNew:       "After an outage each file is as it was before the command, as it is after, or as it was renamed into place.",
+	Rejected:       "The verification accepts whatever an outage leaves.",
+	Flood:          "The command and its verification print no more than the limit.",
 }
 
 // Promise returns the sentence that the rule stands for.

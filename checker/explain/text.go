@@ -16,6 +16,9 @@ const (
 
 // Text renders the violation as a screenful of plain text that ends in a newline.
 func (v Violation) Text() string {
+	if v.Explanation.Crash != nil {
+		return v.crashText()
+	}
 	var b strings.Builder
 	e := &v.Explanation
 	fmt.Fprintf(&b, "%s: %s\n", v.Rule, e.Summary)

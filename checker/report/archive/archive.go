@@ -78,8 +78,8 @@ func name(file, digest string) string {
 // movedTo returns the entry as if its history had been checked at path.
 func movedTo(path string, e results.Entry) results.Entry {
 	e.File, e.Violations = path, slices.Clone(e.Violations)
-	for i := range e.Violations {
-		e.Violations[i].Explanation.Replay = histories.Printable(e.Origin.ReplayCommand(path))
+	for i, v := range e.Violations {
+		e.Violations[i] = checker.Locate(v, e.Origin, path)
 	}
 	return e
 }

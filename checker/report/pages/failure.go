@@ -12,7 +12,7 @@ import (
 )
 
 // failure is the page of one entry that is not ok. Its first violation is
-// drawn, and the others are told.
+// drawn, and the others are told. A command's findings are all told.
 type failure struct {
 	*results.Entry
 	Model    int
@@ -27,7 +27,7 @@ type failure struct {
 
 func newFailure(e *results.Entry, opts checker.Options) *failure {
 	page := &failure{Entry: e, Model: checker.ModelVersion, Floors: opts.Floors.String()}
-	if len(e.Violations) == 0 {
+	if len(e.Violations) == 0 || e.OfCommand() {
 		return page
 	}
 	page.First, page.Others = &e.Violations[0], e.Violations[1:]

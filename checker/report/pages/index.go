@@ -50,7 +50,7 @@ type cell struct {
 }
 
 func newIndex(r *results.Report, pages map[*results.Entry]string) *index {
-	page := &index{Report: r, Totals: totals(r.Totals()), Verdicts: verdictColumns[:], Rows: configRows(r, pages), Pages: pages}
+	page := &index{Report: r, Totals: totals(r), Verdicts: verdictColumns[:], Rows: configRows(r, pages), Pages: pages}
 	for _, problem := range results.Group(r.Failures()) {
 		g := group{Problem: problem}
 		if len(problem.Example.Violations) > 0 {
@@ -64,10 +64,14 @@ func newIndex(r *results.Report, pages map[*results.Entry]string) *index {
 	return page
 }
 
-func totals(stats checker.Stats) []total {
+func totals(r *results.Report) []total {
+	stats := r.Totals()
 	all := []total{
 		{humanize.IBytes(stats.ReadBytes), "verified byte for byte"},
 		{humanize.Comma(int64(stats.Survivals)), "promised changes read back after an outage"},
+	}
+	if r.OnlyCommands() {
+		all = nil
 	}
 	for _, count := range results.Counts(stats) {
 		figure, label, _ := strings.Cut(words.Count(count.N, count.Noun), " ")

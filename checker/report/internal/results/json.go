@@ -35,13 +35,17 @@ type Finding struct {
 	Event   checker.Position `json:"event"`
 	Cause   string           `json:"cause"`
 	Summary string           `json:"summary"`
+	States  uint64           `json:"states,omitzero"` // that a command's finding covers
 }
 
 // Line returns the entry's line, given the floors that it was judged under.
 func (e *Entry) Line(floors histories.Floors) Line {
 	findings := make([]Finding, len(e.Violations))
 	for i, v := range e.Violations {
-		findings[i] = Finding{v.Rule, v.Obj, v.ID, v.Position, v.Cause, v.Explanation.Summary}
+		findings[i] = Finding{v.Rule, v.Obj, v.ID, v.Position, v.Cause, v.Explanation.Summary, 0}
+		if c := v.Explanation.Crash; c != nil && !c.OfRun {
+			findings[i].States = c.States
+		}
 	}
 	return Line{
 		File: e.File, Verdict: e.Verdict, Violations: findings, Reason: e.Reason,

@@ -28,7 +28,7 @@ var particulars = regexp.MustCompile(`[0-9][0-9,]*|"[^"]*"`)
 
 // Group sorts entries that are not ok into problems: the worst verdict first,
 // then the largest group. A history counts under its first violation, since
-// later ones may follow from it.
+// later ones may follow from it. A command's counts under all its findings together.
 func Group(failures []*Entry) []*Problem {
 	type key struct {
 		verdict checker.Verdict
@@ -42,6 +42,12 @@ func Group(failures []*Entry) []*Problem {
 		if len(e.Violations) > 0 {
 			cause = e.Violations[0].Cause
 			k.cause, k.store = cause, e.Origin.Store
+			if others := e.Violations[1:]; e.OfCommand() && len(others) > 0 {
+				cause += ", and " + words.Count(len(others), "more finding")
+				for _, v := range others {
+					k.cause += "\n" + v.Cause
+				}
+			}
 		}
 		p := byKey[k]
 		if p == nil {

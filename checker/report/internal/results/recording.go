@@ -59,6 +59,7 @@ func (r *Report) Recordings() []string {
 // nothing of that. It is empty, or begins with a semicolon.
 func (r *Report) untested() string {
 	var b strings.Builder
+	b.WriteString(coverage(r.Totals().CommandStats))
 	note := func(lacked string, lacks func(checker.Stats) bool) bool {
 		switch lacking := len(slices.DeleteFunc(slices.Clone(r.sweeps), func(s checker.Stats) bool { return !lacks(s) })); {
 		case lacks(r.Totals()):
@@ -69,7 +70,7 @@ func (r *Report) untested() string {
 		}
 		return false
 	}
-	if !note("no outage", func(s checker.Stats) bool { return s.Outages() == 0 }) {
+	if !note("no outage", func(s checker.Stats) bool { return s.Outages()+s.States == 0 }) {
 		note("no power cut", func(s checker.Stats) bool { return s.Outages() > 0 && s.PowerCuts == 0 })
 	}
 	note("no injected errors", func(s checker.Stats) bool { return s.Faults == 0 })

@@ -205,13 +205,18 @@ func (e *Entry) Source() string {
 
 // Explanation says in printable text why the entry is not ok: the first
 // violation in full and the others in brief, or the reason for another verdict.
+// A command's findings do not follow from each other, so each is told in full.
 func (e *Entry) Explanation() string {
 	if len(e.Violations) == 0 {
 		return words.Line(e.Reason) + "\n"
 	}
 	text := e.Violations[0].Text()
 	for _, v := range e.Violations[1:] {
-		text += "\nAlso " + string(v.Rule) + ": " + v.Explanation.Summary + "\n"
+		if e.OfCommand() {
+			text += "\n" + v.Text()
+		} else {
+			text += "\nAlso " + string(v.Rule) + ": " + v.Explanation.Summary + "\n"
+		}
 	}
 	return histories.Printable(text)
 }

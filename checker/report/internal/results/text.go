@@ -134,13 +134,20 @@ func (p *printer) changes(c *Comparison) {
 	p.printf("\n")
 }
 
-// Verified says in two lines what the histories did and what was verified.
+// Verified says in a few lines what the histories did and what was verified.
 func (r *Report) Verified() string {
 	t := r.Totals()
 	recorded := t
-	recorded.Reads = 0 // it counts those that were verified, which have their own line
-	return fmt.Sprintf("Recorded %s.\nVerified %s (%s); %s gave a promised change back after an outage.",
-		activity(recorded), words.Count(t.Reads, "read"), humanize.IBytes(t.ReadBytes), humanize.Comma(int64(t.Survivals)))
+	recorded.Reads, recorded.States = 0, 0 // they count what was verified, which has its own line
+	text := fmt.Sprintf("Recorded %s.", activity(recorded))
+	if !r.OnlyCommands() {
+		text += fmt.Sprintf("\nVerified %s (%s); %s gave a promised change back after an outage.",
+			words.Count(t.Reads, "read"), humanize.IBytes(t.ReadBytes), humanize.Comma(int64(t.Survivals)))
+	}
+	if t.Runs > 0 {
+		text += "\n" + verifiedStates(t.CommandStats)
+	}
+	return text
 }
 
 // Count is one of the totals in a report.
@@ -152,6 +159,7 @@ type Count struct {
 // Counts lists the totals that are not zero.
 func Counts(s checker.Stats) []Count {
 	return slices.DeleteFunc([]Count{
+		{s.Runs, "run"}, {s.Calls, "call"}, {s.States, "crash state"},
 		{s.Writes, "write"}, {s.Refused, "refusal"}, {s.Deletes, "delete"}, {s.Syncs, "sync"},
 		{s.Stabilizes, "stabilize"}, {s.Rollbacks, "rollback"}, {s.Reads, "read"},
 		{s.PowerCuts, "power cut"}, {s.Kills, "kill"}, {s.Restarts, "restart"}, {s.Faults, "injected error"},
