@@ -71,7 +71,7 @@ func (s *commandScript) state(point int, status histories.Status, lost []int, fi
 	e := histories.Event{Type: histories.State, Status: status, Seen: &histories.Observation{
 		Origin: histories.Crashed, Point: uint64(point), Finished: point == len(s.calls), Files: files,
 	}}
-	kinds := map[histories.CallKind]histories.LossKind{
+	kinds := [...]histories.LossKind{
 		histories.CallCreate: histories.LostCreate, histories.CallWrite: histories.LostBytes,
 		histories.CallRename: histories.LostRename, histories.CallDiskWrite: histories.LostCachedWrite,
 	}

@@ -38,18 +38,19 @@ func bindCommand(e *Event) *commandObject {
 	if e.Type == State || e.Type == Exited {
 		o.Status = optional((*string)(&e.Status))
 	}
-	switch seen := e.Seen; {
-	case e.Type == Called:
+	switch seen := e.Seen; e.Type {
+	case Called:
 		o.Call = bindCall(&seen.Call)
-	case e.Type == Held:
+	case Held:
 		o.Role, o.File = always(&seen.Role), always(bindFile(&seen.File))
-	case e.Type == State:
+	case State:
 		o.Origin, o.Point, o.Finished = always(&seen.Origin), always(&seen.Point), optional(&seen.Finished)
 		o.Lost, o.MoreLost = when(len(e.Lost) > 0, list[Loss]{&e.Lost, bindLoss}), optional(&e.MoreLost)
 		o.Files, o.MoreFiles = when(len(seen.Files) > 0, list[NamedFile]{&seen.Files, bindFile}), optional(&seen.MoreFiles)
 		o.Strays = optional(&seen.Strays)
-	case e.Type == Coverage:
+	case Coverage:
 		o.LeftOut = when(seen.LeftOut != LeftOut{}, bindLeftOut(&seen.LeftOut))
+	case Began, Printed, Exited, Invoke, Complete, Outage, Fault, Abort, End, Unmodelled:
 	}
 	return o
 }

@@ -28,15 +28,17 @@ func appendPattern(pattern []byte, text string) []byte {
 	for text != "" {
 		var n, digits int
 		var lower, innerUpper bool
+	scan:
 		for ; n < len(text); n++ {
-			if c := text[n]; 'a' <= c && c <= 'z' {
+			switch c := text[n]; {
+			case 'a' <= c && c <= 'z':
 				lower = true
-			} else if 'A' <= c && c <= 'Z' {
+			case 'A' <= c && c <= 'Z':
 				innerUpper = innerUpper || n > 0
-			} else if '0' <= c && c <= '9' {
+			case '0' <= c && c <= '9':
 				digits++
-			} else {
-				break
+			default:
+				break scan
 			}
 		}
 		token := text[:max(n, 1)]

@@ -73,7 +73,7 @@ func (e *Event) describeCommand() string {
 	case e.Type == Called:
 		text += fmt.Sprintf(" %d %s", seen.Call.Number, seen.Call)
 	case e.Type == Held:
-		text += fmt.Sprintf(" %s %s: %s", seen.Role, seen.File.Name, seen.File.Content.Describe())
+		text += fmt.Sprintf(" %s %s: %s", seen.Role, seen.File.Name, seen.File.Describe())
 	case e.Type == State && seen.Origin == Crashed:
 		text += fmt.Sprintf(" after call %d", seen.Point)
 	case e.Type == State:

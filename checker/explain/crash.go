@@ -163,7 +163,7 @@ func (c *Crash) Advice() string {
 	if c.InPlace == "" {
 		return ""
 	}
-	return words.Line(c.InPlace) + " is changed in place. If it is a database or a log, this rule does not suit it: give --verify a command that checks it."
+	return words.Line(c.InPlace) + " is changed in place. If it is a database or a log, this rule does not suit it: use --verify."
 }
 
 // Now words what the state has under the file's name.
