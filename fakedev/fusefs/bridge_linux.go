@@ -2,6 +2,7 @@ package fusefs
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"sync"
@@ -26,13 +27,18 @@ const (
 // disk does. What it leaves out gets ENOSYS.
 type bridge struct {
 	fuse.RawFileSystem
-	fsys *faultfs.FS
 	insiders
+	server *fuse.Server
 
-	mu         sync.Mutex
-	nodes      map[uint64]knownNode // by inode number, which is also the kernel's id
-	handles    map[uint64]*handle
-	lastHandle uint64
+	mu   sync.Mutex
+	fsys *faultfs.FS
+	// A node's id is firstID plus its inode number. So the kernel takes no node of one
+	// filesystem for that of the next.
+	firstID, lastID uint64
+	nodes           map[uint64]knownNode // by id
+	topNames        map[string]bool      // in the root, that the kernel may have cached
+	handles         map[uint64]*handle
+	lastHandle      uint64
 }
 
 type knownNode struct {
@@ -47,6 +53,41 @@ func newBridge(fsys *faultfs.FS) *bridge {
 		insiders:      insiders{uid: uint32(os.Geteuid())},
 		nodes:         map[uint64]knownNode{fuse.FUSE_ROOT_ID: {fsys.Root(), 1}},
 		handles:       map[uint64]*handle{},
+		topNames:      map[string]bool{},
+	}
+}
+
+func (b *bridge) Init(server *fuse.Server) { b.server = server }
+
+func (b *bridge) swap(fsys *faultfs.FS) error {
+	b.mu.Lock()
+	names := b.topNames
+	b.fsys, b.firstID, b.topNames = fsys, b.lastID, map[string]bool{}
+	b.nodes[fuse.FUSE_ROOT_ID] = knownNode{fsys.Root(), 1}
+	b.mu.Unlock()
+	for name := range names {
+		if code := b.server.EntryNotify(fuse.FUSE_ROOT_ID, name); !code.Ok() && code != fuse.ENOENT {
+			return fmt.Errorf("having the kernel forget %q: %w", name, syscall.Errno(code))
+		}
+	}
+	if code := b.server.InodeNotify(fuse.FUSE_ROOT_ID, -1, 0); !code.Ok() {
+		return fmt.Errorf("having the kernel forget the root: %w", syscall.Errno(code))
+	}
+	return nil
+}
+
+func (b *bridge) filesystem() *faultfs.FS {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.fsys
+}
+
+// noteName notes that the kernel is about to cache a name in a directory.
+func (b *bridge) noteName(dir uint64, name string) {
+	if dir == fuse.FUSE_ROOT_ID && name != "" {
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		b.topNames[name] = true
 	}
 }
 
@@ -77,18 +118,20 @@ func (b *bridge) on(in *fuse.InHeader, answer func(faultfs.Node) error) fuse.Sta
 }
 
 // introduce answers a request that tells the kernel of a node.
-func (b *bridge) introduce(in *fuse.InHeader, out *fuse.EntryOut, find func(faultfs.Node) (faultfs.Node, error)) fuse.Status {
+func (b *bridge) introduce(in *fuse.InHeader, name string, out *fuse.EntryOut, find func(faultfs.Node) (faultfs.Node, error)) fuse.Status {
 	return b.on(in, func(n faultfs.Node) error {
 		n, err := find(n)
 		if err != nil {
 			return err
 		}
 		out.Attr = attr(n.Info())
-		out.NodeId = out.Ino
+		b.noteName(in.NodeId, name)
 		out.SetEntryTimeout(cacheFor)
 		out.SetAttrTimeout(cacheFor)
 		b.mu.Lock()
 		defer b.mu.Unlock()
+		out.NodeId = b.firstID + out.Ino
+		b.lastID = max(b.lastID, out.NodeId)
 		b.nodes[out.NodeId] = knownNode{n, b.nodes[out.NodeId].lookups + 1}
 		return nil
 	})
@@ -105,7 +148,7 @@ func (b *bridge) Forget(id, lookups uint64) {
 }
 
 func (b *bridge) Lookup(_ <-chan struct{}, in *fuse.InHeader, name string, out *fuse.EntryOut) fuse.Status {
-	return b.introduce(in, out, func(dir faultfs.Node) (faultfs.Node, error) { return dir.Lookup(name) })
+	return b.introduce(in, name, out, func(dir faultfs.Node) (faultfs.Node, error) { return dir.Lookup(name) })
 }
 
 func (b *bridge) Mkdir(_ <-chan struct{}, in *fuse.MkdirIn, name string, out *fuse.EntryOut) fuse.Status {
@@ -120,14 +163,14 @@ func (b *bridge) Mknod(_ <-chan struct{}, in *fuse.MknodIn, name string, out *fu
 }
 
 func (b *bridge) make(in *fuse.InHeader, name string, bits uint32, out *fuse.EntryOut) fuse.Status {
-	return b.introduce(in, out, func(dir faultfs.Node) (faultfs.Node, error) {
+	return b.introduce(in, name, out, func(dir faultfs.Node) (faultfs.Node, error) {
 		mode, owner := inherit(dir, in.Caller, fileMode(bits))
 		return dir.Make(name, mode, owner)
 	})
 }
 
 func (b *bridge) Symlink(_ <-chan struct{}, in *fuse.InHeader, target, name string, out *fuse.EntryOut) fuse.Status {
-	return b.introduce(in, out, func(dir faultfs.Node) (faultfs.Node, error) {
+	return b.introduce(in, name, out, func(dir faultfs.Node) (faultfs.Node, error) {
 		_, owner := inherit(dir, in.Caller, fs.ModeSymlink)
 		return dir.Symlink(target, name, owner)
 	})
@@ -162,24 +205,25 @@ func (b *bridge) Rename(_ <-chan struct{}, in *fuse.RenameIn, name, newName stri
 	default:
 		return b.refuse(&in.InHeader, "renameat2 with RENAME_WHITEOUT", unix.EINVAL)
 	}
+	b.noteName(in.Newdir, newName)
 	return b.on(&in.InHeader, func(dir faultfs.Node) error { return rename(dir, name, b.node(in.Newdir), newName) })
 }
 
 func (b *bridge) Link(_ <-chan struct{}, in *fuse.LinkIn, name string, out *fuse.EntryOut) fuse.Status {
 	n := b.node(in.Oldnodeid)
-	return b.introduce(&in.InHeader, out, func(dir faultfs.Node) (faultfs.Node, error) { return n, n.Link(dir, name) })
+	return b.introduce(&in.InHeader, name, out, func(dir faultfs.Node) (faultfs.Node, error) { return n, n.Link(dir, name) })
 }
 
 // refuse fails a call that a disk filesystem would take, and lets the hook know.
 func (b *bridge) refuse(in *fuse.InHeader, call string, err unix.Errno) fuse.Status {
 	return b.on(in, func(faultfs.Node) error {
-		b.fsys.NoteUnmodelled(call)
+		b.filesystem().NoteUnmodelled(call)
 		return err
 	})
 }
 
 func (b *bridge) StatFs(_ <-chan struct{}, _ *fuse.InHeader, out *fuse.StatfsOut) fuse.Status {
-	used, capacity := b.fsys.Usage()
+	used, capacity := b.filesystem().Usage()
 	if capacity <= 0 {
 		capacity = used + roomWithoutLimit
 	}

@@ -4,7 +4,7 @@
 //
 // The kernel caches names, attributes and pages for as long as a mount lasts.
 // So change a mounted filesystem only through the mount, and mount each crashed
-// copy afresh. Use a mount from other processes only: one that is also its
+// copy afresh, or swap it in. Use a mount from other processes only: one that is also its
 // server can deadlock.
 package fusefs
 
@@ -19,6 +19,7 @@ import (
 // Server is one mount.
 type Server struct {
 	unmount func() error
+	swap    func(*faultfs.FS) error
 }
 
 // Available returns nil if this process can mount, and else says what it lacks.
@@ -27,16 +28,21 @@ func Available() error { return available() }
 // Mount serves fsys at dir, which must be a directory. If this process dies
 // without unmounting, a small shell process that waits for just that does it.
 func Mount(fsys *faultfs.FS, dir string) (*Server, error) {
-	var unmount func() error
+	s := new(Server)
 	abs, err := filepath.Abs(dir)
 	if err == nil {
-		unmount, err = serve(fsys, abs)
+		s.unmount, s.swap, err = serve(fsys, abs)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("mount %s: %w", dir, err)
 	}
-	return &Server{sync.OnceValue(unmount)}, nil
+	s.unmount = sync.OnceValue(s.unmount)
+	return s, nil
 }
+
+// Swap serves another filesystem from now on, and has the kernel forget the last. That is
+// much quicker than a new mount. No process may be using the mount.
+func (s *Server) Swap(fsys *faultfs.FS) error { return s.swap(fsys) }
 
 // Unmount frees the directory at once. It waits neither for programs that still
 // use the mount nor for calls that a hook holds. Such programs get errors from

@@ -47,19 +47,19 @@ func (b *bridge) register(file *faultfs.File) fuse.OpenOut {
 }
 
 func (b *bridge) Create(_ <-chan struct{}, in *fuse.CreateIn, name string, out *fuse.CreateOut) fuse.Status {
-	return b.create(in, out, func(dir faultfs.Node, flag int, mode fs.FileMode, owner faultfs.Owner) (*faultfs.File, error) {
+	return b.create(in, name, out, func(dir faultfs.Node, flag int, mode fs.FileMode, owner faultfs.Owner) (*faultfs.File, error) {
 		return dir.OpenAt(name, flag|os.O_CREATE, mode, owner)
 	})
 }
 
 func (b *bridge) Tmpfile(_ <-chan struct{}, in *fuse.CreateIn, out *fuse.CreateOut) fuse.Status {
-	code := b.create(in, out, faultfs.Node.OpenAnonymous)
+	code := b.create(in, "", out, faultfs.Node.OpenAnonymous)
 	out.Nlink = 1 // the kernel takes that one away
 	return code
 }
 
-func (b *bridge) create(in *fuse.CreateIn, out *fuse.CreateOut, open func(faultfs.Node, int, fs.FileMode, faultfs.Owner) (*faultfs.File, error)) fuse.Status {
-	return b.introduce(&in.InHeader, &out.EntryOut, func(dir faultfs.Node) (faultfs.Node, error) {
+func (b *bridge) create(in *fuse.CreateIn, name string, out *fuse.CreateOut, open func(faultfs.Node, int, fs.FileMode, faultfs.Owner) (*faultfs.File, error)) fuse.Status {
+	return b.introduce(&in.InHeader, name, &out.EntryOut, func(dir faultfs.Node) (faultfs.Node, error) {
 		mode, owner := inherit(dir, in.Caller, fileMode(in.Mode))
 		file, err := open(dir, int(in.Flags&passedFlags), mode, owner)
 		if err != nil {

@@ -9,12 +9,14 @@ import (
 
 func available() error { return fusemount.Available() }
 
-func serve(fsys *faultfs.FS, dir string) (unmount func() error, err error) {
+func serve(fsys *faultfs.FS, dir string) (unmount func() error, swap func(*faultfs.FS) error, err error) {
 	options := []string{"default_permissions"} // the kernel checks modes and owners
 	if fusemount.Privileged() {
 		options = append(options, "allow_other") // so that a server can drop to another user; see insiders
 	}
-	return fusemount.Serve(newBridge(fsys), dir, serverOptions(), options...)
+	b := newBridge(fsys)
+	unmount, err = fusemount.Serve(b, dir, serverOptions(), options...)
+	return unmount, b.swap, err
 }
 
 // serverOptions leaves locks to the kernel, and its write-back cache off, so

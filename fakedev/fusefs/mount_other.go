@@ -15,6 +15,8 @@ func available() error {
 		errors.ErrUnsupported, runtime.GOOS)
 }
 
-func serve(*faultfs.FS, string) (func() error, error) { return nil, available() }
+func serve(*faultfs.FS, string) (func() error, func(*faultfs.FS) error, error) {
+	return nil, nil, available()
+}
 
 func detachIfOurs(string) error { return nil }

@@ -24,7 +24,7 @@ func (b *bridge) Fsync(_ <-chan struct{}, in *fuse.FsyncIn) fuse.Status {
 	delete(h.unsynced, in.Pid)
 	h.mu.Unlock()
 	if r.Length == 0 && dataOnly {
-		r = msyncRange(int(in.Pid), in.NodeId)
+		r = msyncRange(int(in.Pid), h.Node())
 	}
 	switch {
 	case r.Length > 0:
@@ -59,11 +59,12 @@ func union(a, b faultfs.Range) faultfs.Range {
 }
 
 // msyncRange returns what a thread is syncing of a file with msync(2), if anything.
-func msyncRange(thread int, inode uint64) (r faultfs.Range) {
+func msyncRange(thread int, file faultfs.Node) (r faultfs.Range) {
 	start, end, ok := inMsync(thread)
 	if !ok {
 		return r
 	}
+	inode := uint64(inodeOf(file.Info()).Number)
 	for _, m := range sharedMappings(thread) {
 		if from, to := max(start, m.start), min(end, m.end); m.inode == inode && from < to {
 			r = union(r, faultfs.Range{Offset: int64(m.offset + from - m.start), Length: int64(to - from)})
@@ -89,9 +90,9 @@ const (
 func (b *bridge) Ioctl(_ <-chan struct{}, in *fuse.IoctlIn, arg []byte, _ *fuse.IoctlOut, answer []byte) fuse.Status {
 	switch number := uint16(in.Cmd); {
 	case in.Cmd == syncAllIoctl:
-		return status(b.fsys.SyncAll())
+		return status(b.filesystem().SyncAll())
 	case in.Cmd == unmodelledIoctl:
-		b.fsys.NoteUnmodelled(string(bytes.TrimRight(arg, "\x00")))
+		b.filesystem().NoteUnmodelled(string(bytes.TrimRight(arg, "\x00")))
 		return fuse.OK
 	case number == getFlags || number == getXFlags:
 		clear(answer) // no file has any

@@ -32,6 +32,7 @@ type branch[T any] struct {
 	tag   Tag
 	kids  []*branch[T]
 	items []T
+	sum   atomic.Uint64 // by Sum; 0 until that is known
 }
 
 // Borrow returns a copy of a, which itself must never be edited again. To go on
@@ -123,6 +124,27 @@ func (b *branch[T]) walk(base int64, shift uint8, from int64, yield func(int64, 
 		}
 	}
 	return true
+}
+
+// Sum adds up what hash gives for each stored item. Branches remember their sums, so the
+// array must be one that Borrow has returned, and hash always the same.
+func (a *Array[T]) Sum(hash func(int64, *T) uint64) uint64 { return a.root.add(0, a.shift, hash) }
+
+func (b *branch[T]) add(base int64, shift uint8, hash func(int64, *T) uint64) (sum uint64) {
+	if b == nil {
+		return 0
+	}
+	if sum = b.sum.Load(); sum != 0 {
+		return sum
+	}
+	for digit := range b.items {
+		sum += hash(base+int64(digit), &b.items[digit])
+	}
+	for digit, kid := range b.kids {
+		sum += kid.add(base+int64(digit)<<shift, shift-digitBits, hash)
+	}
+	b.sum.Store(sum)
+	return sum
 }
 
 func (a *Array[T]) owns(b *branch[T]) bool { return b != nil && b.tag == a.tag }
