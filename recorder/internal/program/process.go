@@ -189,7 +189,7 @@ func (p *process) WriteBack() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.tree != nil {
-		p.tree.WriteBack()
+		p.tree.WriteBack(0)
 	}
 }
 

@@ -4,8 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
-	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"unsafe"
@@ -16,14 +17,8 @@ import (
 )
 
 // Some calls never reach a FUSE server: sync and syncfs succeed without it, and the kernel
-// refuses some modes of fallocate by itself. And sync would flush the whole machine. So
+// refuses some modes of fallocate by itself, and keeps mmap to itself. And sync would flush the whole machine. So
 // the reaper has seccomp stop a command at those calls, and answers them.
-
-// auditArch is how seccomp names this program's machine.
-var auditArch = map[string]uint32{
-	"amd64": unix.AUDIT_ARCH_X86_64, "arm64": unix.AUDIT_ARCH_AARCH64, "riscv64": unix.AUDIT_ARCH_RISCV64,
-	"ppc64le": unix.AUDIT_ARCH_PPC64LE, "loong64": unix.AUDIT_ARCH_LOONGARCH64, "386": unix.AUDIT_ARCH_I386, "arm": unix.AUDIT_ARCH_ARM,
-}[runtime.GOARCH]
 
 // shiftingModes of fallocate move a file's bytes, which FUSE cannot.
 var shiftingModes = map[uint64]string{
@@ -52,49 +47,27 @@ type (
 type interceptor struct {
 	dir      string
 	listener int
+	tell     func(kind byte, body []byte)
 	// busy is held for reading while the folder is open, which would keep it from being unmounted.
 	busy    sync.RWMutex
 	writing atomic.Bool
+
+	pausing bool
+	pause   sync.Mutex // held while a call waits
+	resumed chan struct{}
 }
 
 // intercept applies to whatever the calling goroutine starts from now on.
-func intercept(dir string) (*interceptor, error) {
-	const (
-		load, equal, anyBits = unix.BPF_LD | unix.BPF_W | unix.BPF_ABS, unix.BPF_JMP | unix.BPF_JEQ, unix.BPF_JMP | unix.BPF_JSET
-		// Offsets in struct seccomp_data
-		call, arch, secondArg = 0, 4, 24
-	)
-	filter := []unix.SockFilter{ // a jump skips Jt or Jf instructions
-		{Code: load, K: arch},
-		{Code: equal, K: auditArch, Jf: 7},
-		{Code: load, K: call},
-		{Code: equal, K: unix.SYS_SYNC, Jt: 4},
-		{Code: equal, K: unix.SYS_SYNCFS, Jt: 3},
-		{Code: equal, K: unix.SYS_FALLOCATE, Jf: 3},
-		{Code: load, K: secondArg},
-		{Code: anyBits, K: unix.FALLOC_FL_COLLAPSE_RANGE | unix.FALLOC_FL_INSERT_RANGE, Jf: 1},
-		{Code: unix.BPF_RET, K: unix.SECCOMP_RET_USER_NOTIF},
-		{Code: unix.BPF_RET, K: unix.SECCOMP_RET_ALLOW},
+func intercept(dir string, pausing bool, tell func(kind byte, body []byte)) (*interceptor, error) {
+	always := []uint32{unix.SYS_SYNC, unix.SYS_SYNCFS}
+	if pausing {
+		always = slices.AppendSeq(always, maps.Keys(pausedCalls))
 	}
-	runtime.LockOSThread() // the filter belongs to a thread, and the runtime now starts no other from it
-	install := func(flags uintptr) (uintptr, unix.Errno) {
-		flags |= unix.SECCOMP_FILTER_FLAG_NEW_LISTENER | unix.SECCOMP_FILTER_FLAG_SPEC_ALLOW
-		program := unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}
-		fd, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags, uintptr(unsafe.Pointer(&program)))
-		// A process without privileges must first give up gaining any.
-		if errno == unix.EACCES && unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == nil {
-			fd, _, errno = unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags, uintptr(unsafe.Pointer(&program)))
-		}
-		return fd, errno
+	listener, err := installFilter(always)
+	if err != nil {
+		return nil, err
 	}
-	fd, errno := install(unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV)
-	if errno == unix.EINVAL { // before Linux 5.19, any signal can interrupt the wait
-		fd, errno = install(0)
-	}
-	if errno != 0 {
-		return nil, fmt.Errorf("it needs seccomp's user notifications (Linux 5.5), to see sync and syncfs: %w", errno)
-	}
-	i := &interceptor{dir: dir, listener: int(fd)}
+	i := &interceptor{dir: dir, listener: listener, tell: tell, pausing: pausing, resumed: make(chan struct{}, 1)}
 	go i.listen()
 	return i, nil
 }
@@ -140,9 +113,24 @@ func (i *interceptor) answer(n *notification) response {
 	r := response{id: n.id}
 	var dir, parent, file unix.Stat_t
 	mounted := unix.Stat(i.dir, &dir) == nil && unix.Stat(filepath.Dir(i.dir), &parent) == nil && dir.Dev != parent.Dev
-	open := unix.Stat(fmt.Sprintf("/proc/%d/fd/%d", n.pid, int32(n.args[0])), &file) == nil
+	fd := n.args[0]
+	call, pauses := pausedCalls[uint32(n.call)]
+	if n.call == mmapCall {
+		fd = n.args[4]
+	} else if pauses {
+		fd = n.args[call.file]
+	}
+	open := unix.Stat(fmt.Sprintf("/proc/%d/fd/%d", n.pid, int32(fd)), &file) == nil
 	ours := mounted && open && file.Dev == dir.Dev
 	switch {
+	case pauses && i.pausing:
+		if r.flags = unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE; ours || call.changesName {
+			i.wait(n, call)
+		}
+	case n.call == mmapCall:
+		if r.flags = unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE; ours {
+			i.tell(mapsNews, nil)
+		}
 	case n.call == unix.SYS_FALLOCATE:
 		if mode := shiftingModes[n.args[1]]; ours && mode != "" {
 			fusefs.NoteUnmodelled(i.dir, "fallocate with "+mode)
@@ -166,6 +154,7 @@ func (i *interceptor) answer(n *notification) response {
 func (i *interceptor) writeBack() {
 	if i.writing.CompareAndSwap(false, true) {
 		i.use(func() {
+			defer i.tell(wroteNews, nil)
 			defer i.writing.Store(false)
 			fusefs.WriteBack(i.dir, descendants(func(int) {}))
 		})

@@ -17,7 +17,10 @@ import (
 	"github.com/powercut/powercut/recorder/internal/protocol"
 )
 
-// reaperName is the reaper's only argument. With it and the path /proc/self/exe, a
+// pausingArg is the argument of a reaper for [NewPausing].
+const pausingArg = "pausing"
+
+// reaperName is the name that the reaper is started under. With it and the path /proc/self/exe, a
 // pkill of the program's own name does not find the reaper.
 const reaperName = "powercut-reaper"
 
@@ -29,13 +32,13 @@ const patience = 10 * time.Second
 
 // The reaper takes over before main, or a test's main, can do anything.
 func init() {
-	if len(os.Args) == 1 && os.Args[0] == reaperName {
-		runReaper()
+	if len(os.Args) > 0 && os.Args[0] == reaperName {
+		runReaper(slices.Contains(os.Args, pausingArg))
 		syscall.Exit(0)
 	}
 }
 
-func startReaper(env []string) (*exec.Cmd, *os.File, error) {
+func startReaper(pausing bool, env []string) (*exec.Cmd, *os.File, error) {
 	if _, err := os.Stat(fmt.Sprintf("/proc/self/task/%d/children", os.Getpid())); err != nil {
 		return nil, nil, fmt.Errorf("it needs /proc, and a kernel with CONFIG_PROC_CHILDREN: %w", err)
 	}
@@ -48,6 +51,9 @@ func startReaper(env []string) (*exec.Cmd, *os.File, error) {
 	cmd := &exec.Cmd{
 		Path: "/proc/self/exe", Args: []string{reaperName}, Env: append(os.Environ(), env...),
 		ExtraFiles: []*os.File{theirs}, SysProcAttr: &syscall.SysProcAttr{Setsid: true},
+	}
+	if pausing {
+		cmd.Args = append(cmd.Args, pausingArg)
 	}
 	ours, err := newSocket(pair[0])
 	if err == nil {
@@ -69,12 +75,12 @@ type reaper struct {
 	killing bool // the command has been killed, so whatever of it turns up is too
 }
 
-func runReaper() {
+func runReaper(pausing bool) {
 	syscall.CloseOnExec(reaperSocket)
 	socket, err := newSocket(reaperSocket)
 	r := &reaper{socket: socket}
 	if err = errors.Join(err, unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)); err == nil {
-		r.calls, err = intercept(os.Getenv(protocol.DirVariable))
+		r.calls, err = intercept(os.Getenv(protocol.DirVariable), pausing, r.tell)
 	}
 	if err != nil {
 		r.tell(failedNews, []byte(err.Error()))
@@ -111,6 +117,8 @@ func runReaper() {
 			case o.kind == killOrder:
 				r.kill()
 				r.tell(killedNews, nil)
+			case o.kind == resumeOrder:
+				r.calls.resume()
 			case o.kind == writeBackOrder:
 				if r.running {
 					r.calls.writeBack()
@@ -146,20 +154,27 @@ func (r *reaper) start(o order) error {
 
 // reap waits for the children that have ended.
 func (r *reaper) reap() {
+	var exit []byte // the shell's, if it is among them
+	tellExit := func(strays byte) {
+		if exit != nil {
+			r.tell(exitedNews, append(exit, strays))
+		}
+	}
 	for r.running {
 		var status syscall.WaitStatus
 		switch pid, err := syscall.Wait4(-1, &status, syscall.WNOHANG|syscall.WALL, nil); {
 		case errors.Is(err, syscall.ECHILD):
 			r.running = false
+			tellExit(0)
 			r.calls.whenIdle(func() { r.tell(goneNews, nil) })
 		case pid == 0:
+			tellExit(1)
 			if r.killing { // a fork that was under way may have come too late for the last round
 				r.kill()
 			}
 			return
 		case pid == r.shell:
-			r.shell = 0
-			r.tell(exitedNews, encodeStatus(status))
+			r.shell, exit = 0, encodeStatus(status)
 		}
 	}
 }

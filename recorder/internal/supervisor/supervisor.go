@@ -14,8 +14,11 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
+	"time"
 )
 
 // A message between the two processes is one packet, whose first byte is one of these.
@@ -23,8 +26,12 @@ const (
 	startOrder     = 's' // the command follows, and its three files come with it
 	killOrder      = 'k'
 	writeBackOrder = 'w'
+	resumeOrder    = 'r'
 
-	exitedNews = 'x' // the shell has ended; its wait status follows, in four bytes
+	exitedNews = 'x' // the shell has ended; its wait status follows, in four bytes, and then 1 if it left processes
+	mapsNews   = 'm' // a process is about to map a file of the mount for writing
+	wroteNews  = 'W' // the answer to a writeBackOrder
+	pausedNews = 'p' // a process waits for a resumeOrder; the two names of its [Pause] follow, with a zero between
 	killedNews = 'K' // the answer to a killOrder: none of the processes can run again
 	goneNews   = 'g' // the last process has been waited for
 	failedNews = 'f' // the reaper gives up; the cause follows
@@ -38,6 +45,8 @@ type Supervisor struct {
 	reaper  *exec.Cmd
 	socket  *os.File
 	killed  chan struct{}
+	wrote   chan struct{}
+	paused  chan Pause
 	stopped chan struct{} // closed once the reaper has no more to say
 
 	mu   sync.Mutex
@@ -50,6 +59,8 @@ type Tree struct {
 	supervisor   *Supervisor
 	exited, gone chan struct{}
 	status       Status
+	strays       bool
+	maps         atomic.Bool
 }
 
 // Status is how a process ended.
@@ -67,10 +78,27 @@ func (s Status) String() string {
 
 // New returns a supervisor whose commands have this process's working directory and
 // environment, with the given variables added.
-func New(env ...string) (*Supervisor, error) {
-	s := &Supervisor{killed: make(chan struct{}, 1), stopped: make(chan struct{})}
+func New(env ...string) (*Supervisor, error) { return start(false, env) }
+
+// NewPausing is New, and stops the commands before each call that writes to the mount or
+// changes a name. A kernel filesystem shows those to nobody. See [Supervisor.Paused].
+func NewPausing(env ...string) (*Supervisor, error) { return start(true, env) }
+
+// Pause is a call that waits. A rename or a link within the mount has its two names there.
+type Pause struct{ From, To string }
+
+// Paused gives each call that waits, one at a time. It goes on at Resume.
+func (s *Supervisor) Paused() <-chan Pause { return s.paused }
+
+// Resume lets the call that waits go on.
+func (s *Supervisor) Resume() {
+	_, _ = s.socket.Write([]byte{resumeOrder}) // Broken tells of an error
+}
+
+func start(pausing bool, env []string) (*Supervisor, error) {
+	s := &Supervisor{paused: make(chan Pause, 1), killed: make(chan struct{}, 1), wrote: make(chan struct{}, 1), stopped: make(chan struct{})}
 	var err error
-	if s.reaper, s.socket, err = startReaper(env); err != nil {
+	if s.reaper, s.socket, err = startReaper(pausing, env); err != nil {
 		return nil, fmt.Errorf("starting the process that supervises the program: %w", err)
 	}
 	go s.listen()
@@ -79,7 +107,7 @@ func New(env ...string) (*Supervisor, error) {
 
 func (s *Supervisor) listen() {
 	defer close(s.stopped)
-	for news := make([]byte, 1024); ; {
+	for news := make([]byte, 16<<10); ; {
 		n, err := s.socket.Read(news)
 		s.mu.Lock()
 		tree := s.tree
@@ -90,10 +118,17 @@ func (s *Supervisor) listen() {
 		case news[0] == failedNews:
 			s.err = errors.New(string(news[1:n]))
 		case news[0] == exitedNews:
-			tree.status = decodeStatus(news[1:n])
+			tree.status, tree.strays = decodeStatus(news[1:n]), news[n-1] == 1
 			close(tree.exited)
 		case news[0] == goneNews:
 			close(tree.gone)
+		case news[0] == pausedNews && len(s.paused) == 0:
+			from, to, _ := strings.Cut(string(news[1:n]), "\x00")
+			s.paused <- Pause{from, to}
+		case news[0] == mapsNews:
+			tree.maps.Store(true)
+		case news[0] == wroteNews && len(s.wrote) == 0:
+			s.wrote <- struct{}{}
 		case news[0] == killedNews:
 			s.killed <- struct{}{}
 		}
@@ -147,9 +182,26 @@ func (t *Tree) Status() Status { return t.status }
 // mapped pages that the kernel has yet to write back.
 func (t *Tree) Gone() <-chan struct{} { return t.gone }
 
-// WriteBack has the kernel begin to write back what the processes have mapped of the mount.
-func (t *Tree) WriteBack() {
-	_, _ = t.supervisor.socket.Write([]byte{writeBackOrder}) // Broken tells if the reaper has stopped
+// Strays reports whether other processes outlived the shell, once that has ended.
+func (t *Tree) Strays() bool { return t.strays }
+
+// WriteBack has the kernel write back what the processes have stored to their mappings of
+// the mount, if they have any. It waits at most that long: a call that is held can keep a page locked.
+func (t *Tree) WriteBack(longest time.Duration) {
+	s := t.supervisor
+	if !t.maps.Load() {
+		return
+	}
+	select {
+	case <-s.wrote: // of an earlier order
+	default:
+	}
+	if _, err := s.socket.Write([]byte{writeBackOrder}); err == nil && longest > 0 { // Broken tells of an error
+		select {
+		case <-s.wrote:
+		case <-time.After(longest):
+		}
+	}
 }
 
 // Kill returns once none of the processes can run again. None of them sees another

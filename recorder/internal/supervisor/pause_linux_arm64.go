@@ -1,0 +1,5 @@
+package supervisor
+
+import "golang.org/x/sys/unix"
+
+func init() { pausedCalls[unix.SYS_RENAMEAT] = betweenDirs }
