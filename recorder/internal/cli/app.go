@@ -85,6 +85,14 @@ func (Judge) File(path string) job.Finding {
 	return job.Finding{Rule: string(v.Rule), Cause: v.Cause, Position: v.Position, Outage: v.Outage}
 }
 
+// Positions implements [job.Judge].
+func (Judge) Positions(path string) (all []uint64) {
+	for _, v := range checker.CheckFile(path, checker.Options{}).Violations {
+		all = append(all, v.Position)
+	}
+	return all
+}
+
 // Harmless makes each line of a text safe for a terminal and for a CI service's
 // log: what came from a store or a file stays text.
 func Harmless(text string) string {
@@ -122,7 +130,7 @@ func (l local) Close() error { return os.RemoveAll(l.Scratch) }
 // probe gives up early on a store that cannot be tested at all. The specs have one
 // store, in different configurations.
 func (a *App) probe(ctx context.Context, specs []job.Spec, files start.Files, o *options) (err error) {
-	if len(specs) == 0 {
+	if len(specs) == 0 || specs[0].Parts > 0 { // a command has guards of its own
 		return nil
 	}
 	if specs[0].Exec != "" {

@@ -14,7 +14,7 @@ type progress struct {
 }
 
 // newProgress counts up to total, or without an end if total is -1.
-func (a *App) newProgress(total int, o *options) progress {
+func (a *App) newProgress(total int, unit string, o *options) progress {
 	if !console.IsTerminal(a.Stderr) || o.trace {
 		return progress{}
 	}
@@ -23,7 +23,7 @@ func (a *App) newProgress(total int, o *options) progress {
 	}
 	return progress{progressbar.NewOptions(total,
 		progressbar.OptionSetWriter(a.Stderr), progressbar.OptionShowCount(), progressbar.OptionShowIts(),
-		progressbar.OptionSetItsString("runs"), progressbar.OptionClearOnFinish(),
+		progressbar.OptionSetItsString(unit), progressbar.OptionClearOnFinish(),
 		progressbar.OptionThrottle(30*time.Millisecond), progressbar.OptionSetSpinnerChangeInterval(0),
 	)}
 }
@@ -47,6 +47,13 @@ func (p progress) describe(text string) {
 	if p.bar != nil {
 		p.bar.Describe(text)
 		_ = p.bar.Add(1)
+	}
+}
+
+// set says how far it has come.
+func (p progress) set(count int) {
+	if p.bar != nil {
+		_ = p.bar.Set(count)
 	}
 }
 

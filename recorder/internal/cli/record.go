@@ -39,7 +39,10 @@ func (a *App) record(ctx context.Context, o *options) (_ string, err error) {
 			return started{runner, files}, err
 		},
 	}
-	if o.trace {
+	if store.RunsOnce() {
+		s.Jobs, s.Seeds, s.Spec = 1, o.commandSeeds(len(store.Configs)), a.commandSpecs(store, o)
+		s.NewRunner = func() (job.Runner, error) { return a.explorer(files, o) }
+	} else if o.trace {
 		s.Jobs = 1
 	} else if !o.given("jobs") && !o.given("seed") && s.Jobs > 1 {
 		s.Sleepers = 6 * s.Jobs
@@ -66,7 +69,9 @@ func (a *App) record(ctx context.Context, o *options) (_ string, err error) {
 		if files, err = start.Make(ctx, o.recipe(store)); err != nil {
 			return err
 		}
-		bar = a.newProgress(len(seeds), o)
+		if !store.RunsOnce() {
+			bar = a.newProgress(len(seeds), "runs", o)
+		}
 		var specs []job.Spec // the first of each configuration
 		for _, seed := range seeds[:min(len(seeds), len(store.Configs))] {
 			if spec := s.Spec(seed); len(specs) == 0 || spec.Config != specs[0].Config {
@@ -100,10 +105,12 @@ func (a *App) record(ctx context.Context, o *options) (_ string, err error) {
 // store returns the store that the flags name, if they suit it.
 func (a *App) store(o *options) (store job.Store, err error) {
 	switch {
+	case o.given("run"):
+		store, err = job.NewCommand(o.command.Run, o.command.Verify, o.commit)
 	case o.exec != "":
 		store, err = job.NewStore(recorder.Program{Command: o.exec, Commit: o.commit})
 	case len(a.Stores) == 0:
-		err = errors.New("this program has no store of its own, so it needs --exec")
+		err = errors.New("this program has no store of its own, so it needs --exec or --run")
 	default:
 		store, err = a.Stores.Named(cmp.Or(o.target, a.Stores[0].Name))
 	}
@@ -119,7 +126,7 @@ func (a *App) store(o *options) (store job.Store, err error) {
 		store = store.On(o.filesystems)
 		o.choices.Configs = len(store.Configs)
 	}
-	if err := o.checkFilesystems(); err != nil {
+	if err := cmp.Or(o.checkCommandFlags(store), o.checkFilesystems()); err != nil {
 		return store, err
 	}
 	o.choices.EmptyValues = o.choices.EmptyValues || store.EmptyValues
@@ -131,7 +138,7 @@ func (o *options) checkFilesystems() error {
 	if !slices.ContainsFunc(o.filesystems, volume.Filesystem.IsKernel) {
 		return o.device.Check()
 	}
-	if o.choices.Faults&workload.DiskFull != 0 {
+	if o.choices.Faults&workload.DiskFull != 0 && !o.everyFault {
 		return errors.New("--faults enospc needs --fs posix or ext4: a kernel filesystem gets only the errors of its disk")
 	}
 	for _, f := range o.filesystems {
@@ -164,7 +171,8 @@ func (a *App) specs(store job.Store, o *options) func(seed uint64) job.Spec {
 		Restart: cmp.Or(o.floors.Restart, store.Floors.Restart),
 	}}
 	base.Recipe = o.recipe(store)
-	base.Build, base.Replay = histories.Build(), a.Replay(trustFlags(store.Exec, base.Recipe))
+	base.Exec, base.Run, base.Verify = store.Exec, store.Run, store.Verify
+	base.Build, base.Replay = histories.Build(), a.Replay(trustFlags(base.Setup))
 	base.Options, base.Swarm = o.device, o.choices.Swarm
 	return func(seed uint64) job.Spec {
 		spec, config := base, int(seed%uint64(len(store.Configs)))

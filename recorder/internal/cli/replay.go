@@ -24,10 +24,12 @@ type rerun struct {
 	spec       job.Spec
 	repeatable bool
 	dir        string
-	runner     started
+	runsOnce   bool
+	runner     job.Runner
+	files      start.Files
 }
 
-func (r rerun) close() error { return errors.Join(r.runner.Close(), r.runner.files.Remove()) }
+func (r rerun) close() error { return errors.Join(r.runner.Close(), r.files.Remove()) }
 
 // trustedSpec reads the run from a history's header. It never runs a command or reads a
 // folder on the file's word alone: histories are passed around, and are only data.
@@ -41,17 +43,19 @@ func (a *App) trustedSpec(path string, o *options) (spec job.Spec, store job.Sto
 		}
 		spec.Store, spec.Exec = o.exec, o.exec
 	}
-	var missingExec string
+	var missing job.Setup
+	if missing.Command, err = o.trustedCommand(&spec); err != nil {
+		return spec, store, fmt.Errorf("%s: %w", path, err)
+	}
 	if own := slices.IndexFunc(a.Stores, func(s job.Store) bool { return s.Exec == spec.Exec && (s.Exec != "" || s.Name == spec.Store) }); own >= 0 {
 		store = a.Stores[own]
 	} else if o.exec == "" {
-		missingExec = spec.Exec
+		missing.Exec = spec.Exec
 	}
-	var missing start.Recipe
-	if spec.Recipe, missing, err = o.trustedRecipe(spec.Recipe, store); err != nil {
+	if spec.Recipe, missing.Recipe, err = o.trustedRecipe(spec.Recipe, store); err != nil {
 		return spec, store, fmt.Errorf("%s: %w", path, err)
 	}
-	if flags := trustFlags(missingExec, missing); len(flags) > 0 {
+	if flags := trustFlags(missing); len(flags) > 0 {
 		return spec, store, untrusted(path, flags)
 	}
 	if store, err = a.Stores.For(spec); err != nil {
@@ -66,17 +70,20 @@ func (a *App) prepare(ctx context.Context, path string, o *options) (r rerun, er
 	if err != nil {
 		return r, err
 	}
-	spec.Build, spec.Replay = histories.Build(), a.Replay(trustFlags(spec.Exec, spec.Recipe))
-	r.spec, r.repeatable = spec, store.Repeatable()
-	if r.runner.files, err = start.Make(ctx, spec.Recipe); err != nil {
+	spec.Build, spec.Replay = histories.Build(), a.Replay(trustFlags(spec.Setup))
+	r.spec, r.repeatable, r.runsOnce = spec, store.Repeatable(), store.RunsOnce()
+	if r.runsOnce && o.shrink != "" {
+		return r, fmt.Errorf("%s has nothing to shrink: check shows each failure by its simplest state", path)
+	}
+	if r.files, err = start.Make(ctx, spec.Recipe); err != nil {
 		return r, err
 	}
 	defer func() {
 		if err != nil {
-			err = errors.Join(err, r.runner.files.Remove())
+			err = errors.Join(err, r.files.Remove())
 		}
 	}()
-	if err := a.probe(ctx, []job.Spec{spec}, r.runner.files, o); err != nil {
+	if err := a.probe(ctx, []job.Spec{spec}, r.files, o); err != nil {
 		return r, err
 	}
 	if r.dir = o.dir; r.dir == "" {
@@ -84,8 +91,11 @@ func (a *App) prepare(ctx context.Context, path string, o *options) (r rerun, er
 	} else {
 		err = os.MkdirAll(r.dir, 0o777)
 	}
-	if err == nil {
-		r.runner.Runner, err = a.remote()
+	if err == nil && r.runsOnce {
+		r.runner, err = a.explorer(r.files, o)
+	} else if err == nil {
+		r.runner, err = a.remote()
+		r.runner = started{r.runner, r.files}
 	}
 	return r, err
 }
@@ -116,7 +126,9 @@ func (a *App) replay(ctx context.Context, o *options) (path string, err error) {
 		a.printf("the replay came out the same, in all %d events\n", result.Counts.Events)
 	} else {
 		a.printf("the replay differs %s\n", difference)
-		if !r.repeatable {
+		if r.runsOnce {
+			a.printf("a seed cannot fix temporary names, times or threads\n")
+		} else if !r.repeatable {
 			a.printf("a seed cannot fix how a store's goroutines or threads are scheduled\n")
 		}
 	}

@@ -31,7 +31,7 @@ func (a *App) shrink(ctx context.Context, o *options) (path string, err error) {
 	}
 	defer func() { err = errors.Join(err, r.close()) }()
 
-	start, bar := time.Now(), a.newProgress(-1, o)
+	start, bar := time.Now(), a.newProgress(-1, "runs", o)
 	result, err := shrink.Run(ctx, shrink.Config{
 		Spec: r.spec, Repeatable: r.repeatable, Want: Judge{}.File(o.shrink), Runner: r.runner, Judge: Judge{},
 		Final:   filepath.Join(r.dir, fmt.Sprintf("seed-%d-shrunk%s", *r.spec.Seed, histories.MsgpackExt)),

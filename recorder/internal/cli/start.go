@@ -42,11 +42,13 @@ func untrusted(path string, flags []string) error {
 }
 
 // trustFlags returns the flags that a replay needs, since it does not take them from a header.
-func trustFlags(exec string, recipe start.Recipe) []string {
-	if exec == "" {
-		return recipe.Flags()
+func trustFlags(s job.Setup) (flags []string) {
+	for _, command := range [][]string{{"--exec", s.Exec}, {"--run", s.Run}, {"--verify", s.Verify}} {
+		if command[1] != "" {
+			flags = append(flags, command...)
+		}
 	}
-	return append([]string{"--exec", exec}, recipe.Flags()...)
+	return append(flags, s.Flags()...)
 }
 
 // started is a runner whose jobs begin on the starting files.

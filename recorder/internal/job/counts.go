@@ -13,6 +13,8 @@ type Counts struct {
 	DeviceCalls uint64
 	// Abort is the reason and the first line of the abort that ended the run, if one did.
 	Abort string
+	// Explored says what was tried of a command, which has none of the other counts.
+	Explored string
 }
 
 // tally follows a run's events.
@@ -52,6 +54,9 @@ func (c Counts) AllOutages() uint64 {
 
 // String counts operations when they are invoked, and reads when they are answered.
 func (c Counts) String() string {
+	if c.Explored != "" {
+		return c.Explored
+	}
 	invoked := func(op histories.Op) uint64 { return c.Ops[op].Invoked }
 	text := fmt.Sprintf("%d writes (%d refused), %d deletes, %d syncs, %d stabilizes, %d rollbacks, %d power cuts, %d restarts, ",
 		invoked(histories.Write)+invoked(histories.Put), c.Of(histories.Change).Refused, invoked(histories.Delete), invoked(histories.Sync),

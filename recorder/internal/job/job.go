@@ -32,6 +32,10 @@ type Job struct {
 	Evidence string
 	// Start, if set, is the folder that the spec's recipe has made. It must never change.
 	Start string
+	// Place, if set, is the path under which a command sees its files, and Workers is how
+	// many of its states may be verified at once.
+	Place   string
+	Workers int
 	// Probe asks for no history, but for an error if the store ignores its device.
 	Probe bool
 }
@@ -41,6 +45,8 @@ type Listener struct {
 	Trace   func(line string)
 	Capture func(drive.Captured)
 	Referee patience.Referee
+	// Progress hears how many states of a command have been tried.
+	Progress func(states int)
 }
 
 // Result is what became of a job.
@@ -71,6 +77,8 @@ type Finding struct {
 // only what to keep, and what to go on shrinking.
 type Judge interface {
 	File(path string) Finding
+	// Positions returns the events at which a history breaks rules.
+	Positions(path string) []uint64
 	Monitor(histories.Header) Monitor
 }
 
@@ -117,6 +125,9 @@ func (l Local) Run(ctx context.Context, job Job, listener Listener) (Result, err
 	store, err := l.Stores.For(job.Spec)
 	if err != nil {
 		return Result{}, err
+	}
+	if store.RunsOnce() {
+		return l.explore(ctx, store, job, listener)
 	}
 	if store.Exec == "" && job.Spec.OwnProcess() {
 		if store.Exec, err = l.Program(store.Name); err != nil {

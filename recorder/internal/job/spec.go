@@ -27,12 +27,25 @@ type Setup struct {
 	histories.Origin
 	ConfigNumber int    `json:"config_number,omitzero"`
 	Exec         string `json:"exec,omitempty"`
+	Command
 	start.Recipe
 	volume.Options
 	Swarm    bool              `json:"swarm,omitzero"` // says where Workload came from
-	Workload workload.Workload `json:"workload"`
+	Workload workload.Workload `json:"workload,omitzero"`
 	// Script, if not nil, replaces the steps that the seed would draw.
 	Script []workload.Step `json:"script,omitzero"`
+}
+
+// Command is the part of a [Setup] that only a command or a routine has. Their workload
+// has nothing but Faults.
+type Command struct {
+	Run    string `json:"run,omitempty"`
+	Verify string `json:"verify,omitempty"`
+	// States is the budget, or 0 for the default.
+	States int `json:"states,omitzero"`
+	// Part is the run's share, of Parts, in a sweep with shards.
+	Part  int `json:"part,omitzero"`
+	Parts int `json:"parts,omitzero"`
 }
 
 // OwnProcess reports whether the store runs in a process of its own. On a kernel

@@ -17,7 +17,7 @@ import (
 )
 
 // Store is a [recorder.Target] of any kind, with its defaults filled in. Exactly
-// one of Exec, openFiles and openBlock is set.
+// one of Exec, Run, routine, openFiles and openBlock is set.
 type Store struct {
 	Name string
 	workload.Traits
@@ -26,10 +26,12 @@ type Store struct {
 	Filesystems volume.Filesystems
 	Floors      histories.Floors
 	Exec        string
+	Run, Verify string
 	Start       start.Recipe
 	// EmptyValues says that the store takes them.
 	EmptyValues bool
 
+	routine   *recorder.Routine
 	versioned bool
 	openFiles kv.Opener
 	openBlock func(block.Env) block.Store
@@ -48,6 +50,11 @@ func NewStore(target recorder.Target) (Store, error) {
 		if strings.TrimSpace(t.Command) == "" {
 			return Store{}, errors.New("the program's command is empty")
 		}
+	case recorder.Routine:
+		s.Name, s.Start, s.routine, s.Configs = cmp.Or(t.Name, "routine"), start.Recipe{From: t.From}, &t, []block.Config{{Commit: t.Commit}}
+		if t.Run == nil {
+			return Store{}, fmt.Errorf("target %q has no Run function", s.Name)
+		}
 	case recorder.Block:
 		s.Name, s.Floors, s.openBlock, s.Configs = t.Name, t.Floors, t.Open, slices.Clone(t.Configs)
 		s.Traits, s.versioned = workload.Traits{Data: workload.Blocks, Faults: workload.FailAny}, t.Versioned
@@ -55,10 +62,10 @@ func NewStore(target recorder.Target) (Store, error) {
 			s.Configs = make([]block.Config, 1)
 		}
 	default:
-		return Store{}, fmt.Errorf("a target is a recorder.Files, Block or Program, not %T", target)
+		return Store{}, fmt.Errorf("a target is a recorder.Files, Block, Program or Routine, not %T", target)
 	}
 	s.Name = cmp.Or(s.Name, "store")
-	if s.Exec == "" && s.openFiles == nil && s.openBlock == nil {
+	if s.Exec == "" && s.routine == nil && s.openFiles == nil && s.openBlock == nil {
 		return Store{}, fmt.Errorf("target %q has no Open function", s.Name)
 	}
 	for i := range s.Configs {
@@ -73,6 +80,19 @@ func NewStore(target recorder.Target) (Store, error) {
 	}
 	return s, nil
 }
+
+// NewCommand returns a shell command as a store.
+func NewCommand(run, verify string, commit histories.Commit) (Store, error) {
+	if strings.TrimSpace(run) == "" {
+		return Store{}, errors.New("the command of --run is empty")
+	}
+	s, err := NewStore(recorder.Program{Command: run, Commit: commit})
+	s.Exec, s.Run, s.Verify = "", run, verify
+	return s, err
+}
+
+// RunsOnce reports whether it is a command or a routine, and so takes no workload.
+func (s Store) RunsOnce() bool { return s.Run != "" || s.routine != nil }
 
 // On returns a file store with one configuration for each filesystem.
 func (s Store) On(list volume.Filesystems) Store {
@@ -133,13 +153,19 @@ func (ss Stores) Named(name string) (Store, error) {
 
 // For returns the store that a spec runs, and checks the spec against it.
 func (ss Stores) For(spec Spec) (s Store, err error) {
-	if spec.Exec != "" {
+	switch {
+	case spec.Run != "":
+		s, err = NewCommand(spec.Run, spec.Verify, spec.Commit)
+	case spec.Exec != "":
 		s, err = NewStore(recorder.Program{Command: spec.Exec})
-	} else {
+	default:
 		s, err = ss.Named(spec.Store)
 	}
 	if err != nil {
 		return Store{}, err
+	}
+	if s.RunsOnce() {
+		return s, s.checkCommand(spec)
 	}
 	if err := s.CheckConfig(spec.ConfigNumber); err != nil {
 		return Store{}, err
@@ -171,7 +197,11 @@ func (s Store) CheckConfig(number int) error {
 func (s Store) Configure(spec *Spec, number int) {
 	c := s.Configs[number]
 	spec.Store, spec.Exec, spec.ConfigNumber, spec.Commit, spec.Writes = s.Name, s.Exec, number, c.Commit, c.Writes
+	spec.Run, spec.Verify = s.Run, s.Verify
 	switch {
+	case s.RunsOnce():
+		spec.Options, spec.ConfigNumber = spec.On(s.Filesystems[number]), 0
+		spec.Config = strings.TrimSpace(spec.FS.String() + " " + spec.MountOptions)
 	case s.OnVolume():
 		// The header has the filesystem itself, so a replay needs no list to look a number up in.
 		spec.Options, spec.ConfigNumber = spec.On(s.Filesystems[number]), 0

@@ -2,12 +2,10 @@ package start
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"runtime"
 	"time"
 
@@ -30,12 +28,9 @@ func (f Files) setUp(ctx context.Context, command string) error {
 	if runtime.GOOS != "linux" {
 		return errors.New("it needs Linux; make the files beforehand, and give --from")
 	}
-	parent, err := filepath.EvalSymlinks(f.scratch)
-	if err != nil {
-		return err
-	}
-	dir := filepath.Join(parent, rand.Text())
-	if err = os.Rename(f.Dir, dir); err == nil && os.Geteuid() == 0 {
+	parent, dir := f.scratch, f.place
+	err := os.Rename(f.Dir, dir)
+	if err == nil && os.Geteuid() == 0 {
 		err = os.Chmod(parent, 0o711)
 	}
 	if err == nil {

@@ -7,6 +7,7 @@ package start
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -69,6 +70,16 @@ func holds(folder fs.FileInfo, path string) bool {
 type Files struct {
 	Dir     string
 	scratch string
+	place   string // where the setup command sees them
+}
+
+// Place returns the path under which the setup command saw the files, for other commands to
+// see them there too. Nothing is there now, and any user who knows it can reach it.
+func (f Files) Place() (string, error) {
+	if f.scratch == "" {
+		return "", nil
+	}
+	return f.place, os.Chmod(f.scratch, 0o711)
 }
 
 // Make carries out a recipe that has passed [Recipe.Check].
@@ -77,6 +88,9 @@ func Make(ctx context.Context, r Recipe) (_ Files, err error) {
 		return Files{}, nil
 	}
 	temp, err := filepath.Abs(os.TempDir())
+	if err == nil {
+		temp, err = filepath.EvalSymlinks(temp)
+	}
 	if err != nil {
 		return Files{}, err
 	}
@@ -84,7 +98,7 @@ func Make(ctx context.Context, r Recipe) (_ Files, err error) {
 	if err != nil {
 		return Files{}, err
 	}
-	f := Files{Dir: filepath.Join(scratch, "files"), scratch: scratch}
+	f := Files{Dir: filepath.Join(scratch, rand.Text()), scratch: scratch, place: filepath.Join(scratch, rand.Text())}
 	defer func() {
 		if err != nil {
 			err = errors.Join(err, f.Remove())

@@ -17,8 +17,8 @@ var diskKinds = map[device.Op]histories.CallKind{
 	device.Read: histories.CallDiskRead, device.Write: histories.CallDiskWrite, device.Fsync: histories.CallDiskSync,
 }
 
-// diskCall returns a block request as a hook sees it, and diskRequest takes it back.
-func diskCall(r disk.Request) faultfs.Call {
+// DiskCall returns a block request as a hook sees it, and diskRequest takes it back.
+func DiskCall(r disk.Request) faultfs.Call {
 	return faultfs.Call{Number: r.Number, Op: diskOps[r.Op], Name: wholeDisk, Offset: r.Offset, Length: r.Length}
 }
 

@@ -44,6 +44,7 @@ func Fact(c faultfs.Call) histories.Call {
 	return histories.Call{Number: c.Number, Kind: kind, Name: c.Name, To: c.To, Offset: uint64(max(c.Offset, 0)), Length: uint64(max(c.Length, 0))}
 }
 
-func lossFact(l faultfs.Loss) histories.Loss {
+// LossFact returns a loss as a history has it.
+func LossFact(l faultfs.Loss) histories.Loss {
 	return histories.Loss{Kind: lossKinds[l.Kind], Call: Fact(l.Call), Name: l.Name, To: l.To, Offset: uint64(l.Offset), Length: uint64(l.Length)}
 }

@@ -35,8 +35,11 @@ type Kernel struct {
 	mounted time.Time
 }
 
-// loadKernel returns a filesystem that durably holds the files of a real folder.
-func loadKernel(o Options, files string) (Volume, error) {
+// LoadImage is [Load] for a kernel filesystem.
+func LoadImage(o Options, files string) (*kernelfs.Image, error) {
+	if files == "" {
+		return kernelfs.Format(o.FS.Kernel, o.diskBytes())
+	}
 	// A mount in no folder is reached by a link, through which the copy sets no owner.
 	private, err := os.MkdirTemp("", "powercut-load-")
 	if err != nil {
@@ -55,7 +58,7 @@ func loadKernel(o Options, files string) (Volume, error) {
 	if err := errors.Join(start.CopyInto(dir, files), k.mount.Sync(), unmount()); err != nil {
 		return nil, fmt.Errorf("loading the starting files: %w", err)
 	}
-	return k.Kill(), nil
+	return k.onDisk(), nil
 }
 
 // FS is nil. A store in this process could not be killed, and the page cache cannot be
@@ -113,7 +116,7 @@ func (k *Kernel) Watch(hook faultfs.Hook) {
 	case hook == nil:
 		k.disk.Watch(nil)
 	default:
-		k.disk.Watch(func(r disk.Request) bool { return errors.Is(hook.Before(diskCall(r)).Err, syscall.EIO) })
+		k.disk.Watch(func(r disk.Request) bool { return errors.Is(hook.Before(DiskCall(r)).Err, syscall.EIO) })
 	}
 }
 

@@ -71,7 +71,7 @@ func (v simulated) Cut(cut workload.Cut, seed uint64) (Volume, drive.Losses) {
 	next, lost := v.fsys.CrashReport(faultfs.CrashConfig{UnsyncedPercent: cut.Survival, Sectors: cut.Scatter, Spare: cut.Spare, Seed: seed})
 	var losses drive.Losses
 	for _, loss := range lost {
-		losses.Add(loss.Index, lossFact(loss))
+		losses.Add(loss.Index, LossFact(loss))
 	}
 	return simulated{next}, losses
 }

@@ -1,0 +1,38 @@
+package command
+
+import (
+	"time"
+
+	"github.com/powercut/powercut/recorder/internal/explore"
+	"github.com/powercut/powercut/recorder/internal/volume"
+)
+
+// The environment variables that tell a verification of the outage.
+const (
+	OutputVariable   = "POWERCUT_OUTPUT"
+	FinishedVariable = "POWERCUT_FINISHED"
+)
+
+// Config describes a shell command, and where it runs.
+type Config struct {
+	Run, Verify string // for sh -c; Verify may be empty
+	Options     volume.Options
+	// Files is the real folder of the starting files, or "" for none.
+	Files string
+	// Dir is the path under which every command sees its folder. It must not exist yet.
+	Dir string
+	// Scratch is a folder of its own, which other users can search.
+	Scratch string
+	Timeout time.Duration
+	// Workers is how many verifications may run at once.
+	Workers int
+}
+
+// Shell is a shell command as an [explore.Subject].
+type Shell interface {
+	explore.Subject
+	// Workers is how many it has. Only a process that may make mount namespaces has several,
+	// since they all see their files under one path.
+	Workers() int
+	Close() error
+}

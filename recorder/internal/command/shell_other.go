@@ -1,0 +1,8 @@
+//go:build !linux
+
+package command
+
+import "github.com/powercut/powercut/fakedev/fusefs"
+
+// NewShell says that it needs Linux.
+func NewShell(Config) (Shell, error) { return nil, fusefs.Available() }
