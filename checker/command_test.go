@@ -223,6 +223,17 @@ config: empty
 	}
 }
 
+func TestAVerifiedFindingShowsTheFilesThatItNames(t *testing.T) {
+	s := sedRun().state(3, "exit status 1", []int{3}, holding("bystander", ""), holding("config", "old"), holding("index", "")).
+		edit(func(e *histories.Event) { e.Detail = "index is bad" }).end()
+	text := s.check(defaultLimits).Violations[0].Text()
+	for phrase, want := range map[string]bool{"takes the rename to config.": true, "as before": true, "index: empty": true, "1 more file": true, "bystander": false} {
+		if strings.Contains(text, phrase) != want {
+			t.Errorf("%q should be there: %v\n%s", phrase, want, text)
+		}
+	}
+}
+
 func TestALoopIsOneFindingInAnyOrder(t *testing.T) {
 	const rounds = 300
 	s := newCommand()

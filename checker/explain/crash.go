@@ -81,15 +81,31 @@ func NewCrash(e *histories.Event, files []histories.NamedFile) *Crash {
 	if len(c.Lost) > keptLosses {
 		c.Lost = slices.Clone(c.Lost[:keptLosses])
 	}
+	all := len(files)
+	if e.Status != "" {
+		files = c.telling(files)
+	}
 	for _, file := range files[:min(len(files), keptFiles)] {
 		c.Files = append(c.Files, WrongFile{NamedFile: file})
 	}
 	c.Point, c.Finished = e.Seen.Point, e.Seen.Finished
-	c.MoreLost, c.MoreFiles = e.MoreLost+uint64(len(e.Lost)-len(c.Lost)), uint64(len(files)-len(c.Files))
+	c.MoreLost, c.MoreFiles = e.MoreLost+uint64(len(e.Lost)-len(c.Lost)), uint64(all-len(c.Files))
 	if e.Status != "" { // under the built-in rule, those that are not listed may be right
 		c.MoreFiles += e.Seen.MoreFiles
 	}
 	return c
+}
+
+// telling returns the files that a loss or the verification names or, if there are none, all.
+// Most of the others differ only because the run had not reached them.
+func (c *Crash) telling(files []histories.NamedFile) []histories.NamedFile {
+	named := slices.DeleteFunc(slices.Clone(files), func(f histories.NamedFile) bool {
+		return !strings.Contains(c.Printed, f.Name) && !slices.ContainsFunc(c.Lost, func(l histories.Loss) bool { return l.Name == f.Name || l.To == f.Name })
+	})
+	if len(named) == 0 {
+		return files
+	}
+	return named
 }
 
 // Loses reports whether the state lacks some of what a call did.
@@ -119,6 +135,8 @@ func (c *Crash) Summary(rule Rule) string {
 		text += " files on which the verification does not end"
 	case rule == Flood:
 		text += " files on which the verification floods its output"
+	case rule == Rejected && len(c.Lost) > 0:
+		text = fmt.Sprintf("the verification fails (%s) after a power cut that takes %s", headline(string(c.Status), maxHeadlineRunes), c.taken())
 	case rule == Rejected:
 		text += fmt.Sprintf(" files that the verification rejects (%s)", headline(string(c.Status), maxHeadlineRunes))
 	case rule == LostWrite:
@@ -134,6 +152,31 @@ func (c *Crash) Summary(rule Rule) string {
 		text = "after an injected error, " + text
 	}
 	return words.Line(strings.ToUpper(text[:1]) + text[1:] + ".")
+}
+
+// taken words the oldest loss, such as "the new data of config".
+func (c *Crash) taken() string {
+	l := c.Lost[0]
+	text := "the " + l.String()
+	switch l.Kind {
+	case histories.LostBytes, histories.LostLength, histories.LostPunch:
+		text = "the new data of " + l.Name
+	case histories.LostCreate, histories.LostMkdir, histories.LostLink:
+		text = "the new name " + l.Name
+	case histories.LostRemove, histories.LostOldName:
+		text = "the removal of " + l.Name
+	case histories.LostRename:
+		text = "the rename to " + l.To
+	case histories.LostAttr:
+		text = "the new attributes of " + l.Name
+	case histories.LostCachedWrite, histories.LostInFlightWrite:
+		text = "a block write"
+	case histories.LostExchange:
+	}
+	if c.MoreLost > 0 || c.Lost[len(c.Lost)-1].Call.Number != l.Call.Number {
+		text += ", and more"
+	}
+	return text
 }
 
 // Extent returns "2 of 9 states" or "3 runs".
@@ -213,7 +256,7 @@ func (v Violation) crashText() string {
 		}
 	}
 	if c.MoreFiles > 0 {
-		fmt.Fprintf(&b, "And %s.\n", words.Count(c.MoreFiles, "more file"))
+		fmt.Fprintf(&b, "Not as after the run either: %s.\n", words.Count(c.MoreFiles, "more file"))
 	}
 	if said := c.Said(); said != "" {
 		b.WriteString(c.Speaker() + " printed:\n")

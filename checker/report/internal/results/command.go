@@ -13,6 +13,19 @@ import (
 // OfCommand reports whether the entry is the history of a command, and not of a store.
 func (e *Entry) OfCommand() bool { return e.Stats.Runs > 0 }
 
+// findings tells each of a command's findings in full, since none follows from another.
+// One replay gives them all, so only the last names it.
+func (e *Entry) findings() string {
+	var texts []string
+	for i, v := range e.Violations {
+		if i < len(e.Violations)-1 {
+			v.Explanation.Replay = ""
+		}
+		texts = append(texts, v.Text())
+	}
+	return strings.Join(texts, "\n")
+}
+
 // OnlyCommands reports whether the report has histories of commands, and no store did anything.
 func (r *Report) OnlyCommands() bool {
 	t := r.Totals()

@@ -197,7 +197,9 @@ func (e *Entry) Source() string {
 	if e.Origin.Store != "" {
 		parts = append(parts, e.Origin.Store)
 	}
-	if e.Origin.Config != "" {
+	if e.Origin.Config != "" && e.OfCommand() {
+		parts = append(parts, "on "+e.Origin.Config) // a filesystem
+	} else if e.Origin.Config != "" {
 		parts = append(parts, "config "+e.Origin.Config)
 	}
 	return words.Clip(words.Line(strings.Join(parts, ", ")), 200)
@@ -205,18 +207,16 @@ func (e *Entry) Source() string {
 
 // Explanation says in printable text why the entry is not ok: the first
 // violation in full and the others in brief, or the reason for another verdict.
-// A command's findings do not follow from each other, so each is told in full.
 func (e *Entry) Explanation() string {
 	if len(e.Violations) == 0 {
 		return words.Line(e.Reason) + "\n"
 	}
+	if e.OfCommand() {
+		return e.findings()
+	}
 	text := e.Violations[0].Text()
 	for _, v := range e.Violations[1:] {
-		if e.OfCommand() {
-			text += "\n" + v.Text()
-		} else {
-			text += "\nAlso " + string(v.Rule) + ": " + v.Explanation.Summary + "\n"
-		}
+		text += "\nAlso " + string(v.Rule) + ": " + v.Explanation.Summary + "\n"
 	}
 	return histories.Printable(text)
 }
