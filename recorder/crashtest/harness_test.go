@@ -23,7 +23,7 @@ const roleVariable = "TEST_ROLE"
 func TestMain(m *testing.M) {
 	switch os.Getenv(roleVariable) {
 	case "record":
-		crashtest.Main(targets()...)
+		crashtest.Main(append(targets(), kernelTargets()...)...)
 	case "log":
 		kv.Serve(reference.Log().Open)
 	case "files":

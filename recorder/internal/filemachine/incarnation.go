@@ -27,8 +27,9 @@ type incarnation struct {
 	stirred    atomic.Bool   // by any filesystem call
 
 	// These are for a kernel filesystem, and for the machine's goroutine only.
-	pace       int // steps between two forced write-backs, on average; 0 for none
-	writeBacks int // that are under way
+	pace       int  // steps between two forced write-backs, on average; 0 for none
+	commits    bool // whether they commit the journal
+	writeBacks int  // that are under way
 
 	holdReads atomic.Bool    // a read is to fail, so reads must wait too
 	running   sync.WaitGroup // the goroutines inside the store

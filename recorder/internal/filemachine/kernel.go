@@ -29,10 +29,11 @@ func (m *Machine) kernel() (*volume.Kernel, bool) {
 	return k, ok
 }
 
-// drawPace decides how often the new incarnation has write-back forced on it.
+// drawPace decides how the new incarnation has write-back forced on it. Half get no
+// commit, so that their data can land long before their earlier changes of names and lengths.
 func (m *Machine) drawPace() {
 	if _, ok := m.kernel(); ok {
-		m.current.pace = stepsPerWriteBack[m.dice.IntN(len(stepsPerWriteBack))]
+		m.current.pace, m.current.commits = stepsPerWriteBack[m.dice.IntN(len(stepsPerWriteBack))], m.dice.IntN(2) == 0
 	}
 }
 
@@ -51,7 +52,7 @@ func (m *Machine) writeBack() bool {
 	if !ok || l.faulted {
 		return false
 	}
-	work := k.WriteBack(m.dice.Uint64(), func(line string) { l.tell(func() { m.remark(line) }) })
+	work := k.WriteBack(m.dice.Uint64(), l.commits, func(line string) { l.tell(func() { m.remark(line) }) })
 	l.writeBacks++
 	l.running.Go(func() {
 		work()
@@ -69,11 +70,11 @@ func (m *Machine) remark(line string) {
 // prepareCut lets most power cuts land in or just after a write-back. Few would by chance,
 // and the next flush would hide what it had reordered.
 func (m *Machine) prepareCut() {
-	switch m.dice.IntN(3) {
-	case 1:
+	draw := m.dice.IntN(6)
+	if draw < 2 {
 		m.reachNextChange()
-		m.lastWriteBack()
-	case 2:
+	}
+	if draw < 5 {
 		m.lastWriteBack()
 	}
 }
@@ -108,7 +109,7 @@ func (m *Machine) lastWriteBack() {
 	if overtaken > 0 {
 		silence = blockedSilence
 	}
-	for left := 1 + m.dice.IntN(4<<m.dice.IntN(5)); left > 0 && m.current.writeBacks > 0 && m.ctx.Err() == nil; {
+	for left := 1 + m.dice.IntN(4<<(2*m.dice.IntN(4))); left > 0 && m.current.writeBacks > 0 && m.ctx.Err() == nil; {
 		if len(m.held) > overtaken {
 			m.release(overtaken + m.dice.IntN(len(m.held)-overtaken))
 			left--

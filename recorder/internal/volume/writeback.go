@@ -25,17 +25,17 @@ const (
 // clockTick is how far a file's times may lag.
 const clockTick = 20 * time.Millisecond
 
-// WriteBack returns work that writes back drawn ranges of files, and may commit the
+// WriteBack returns work that writes back drawn ranges of files, and if asked commits the
 // journal. It waits for the disk, so it needs a goroutine of its own. It tells say of
 // each thing before it does it.
-func (k *Kernel) WriteBack(seed uint64, say func(line string)) func() {
+func (k *Kernel) WriteBack(seed uint64, committing bool, say func(line string)) func() {
 	mount, since, rng := k.mount, k.mounted.Add(-clockTick), rand.New(rand.NewPCG(seed, 0))
 	// No error is injected meanwhile, so these calls fail only for a file that has gone.
 	return func() {
 		writeBack := func() {
 			var each sync.WaitGroup // one may wait for a write that is held
 			for _, file := range dirtyFiles(mount, since, rng) {
-				offset, length := file.drawRange(rng)
+				offset, length := file.drawRange(committing, rng)
 				say(fmt.Sprintf("write back %s: %d bytes at %d", file.name, length, offset))
 				each.Go(func() { _ = mount.WriteBack(file.name, offset, length) })
 			}
@@ -45,7 +45,10 @@ func (k *Kernel) WriteBack(seed uint64, say func(line string)) func() {
 			say("commit the journal")
 			_ = mount.Commit()
 		}
-		plans := [][]func(){{commit}, {commit, writeBack}, {writeBack}, {writeBack, writeBack}, {writeBack, commit}, {writeBack, commit, writeBack}}
+		plans := [][]func(){{writeBack}, {writeBack, writeBack, writeBack}}
+		if committing {
+			plans = [][]func(){{commit}, {commit, writeBack}, {writeBack, commit}, {writeBack, commit}, {writeBack, commit, writeBack}}
+		}
 		for _, step := range plans[rng.IntN(len(plans))] {
 			step()
 		}
@@ -55,14 +58,16 @@ func (k *Kernel) WriteBack(seed uint64, say func(line string)) func() {
 // dirtyFiles draws a few of the files that have dirty pages.
 func dirtyFiles(mount *kernelfs.Mount, since time.Time, rng *rand.Rand) (files []dirtyFile) {
 	names, entries := regularFiles(mount.Dir())
-	wanted := 1 + rng.IntN(mostWritten)
+	wanted := 1 + rng.IntN(1+rng.IntN(mostWritten)) // as a rule few, so that the others lag
 	for _, i := range rng.Perm(len(names))[:min(len(names), mostExamined)] {
 		info, err := entries[i].Info()
 		if err != nil || info.ModTime().Before(since) {
 			continue
 		}
 		if at, ok := mount.DirtyPage(names[i], rng); ok {
-			if files = append(files, dirtyFile{names[i], info.Size(), at}); len(files) == wanted {
+			// The later of two draws more often leaves an earlier page behind.
+			other, _ := mount.DirtyPage(names[i], rng)
+			if files = append(files, dirtyFile{names[i], info.Size(), max(at, other)}); len(files) == wanted {
 				break
 			}
 		}
@@ -77,9 +82,11 @@ type dirtyFile struct {
 }
 
 // drawRange returns all of the file, its dirty page, or that with all before or after it.
-func (f dirtyFile) drawRange(rng *rand.Rand) (offset, length int64) {
+//
+// A commit makes the range durable, so the draw must leave the gaps. Without one, the disk's cache can.
+func (f dirtyFile) drawRange(committing bool, rng *rand.Rand) (offset, length int64) {
 	offset, end := f.page, f.page+int64(os.Getpagesize())
-	if rng.IntN(3) == 0 {
+	if odds := rng.IntN(4); odds == 0 || odds == 1 && !committing {
 		offset = 0
 	}
 	if rng.IntN(2) == 0 {
