@@ -3,6 +3,7 @@ package kernelfs_test
 import (
 	"bytes"
 	"errors"
+	"io"
 	"maps"
 	"math/rand/v2"
 	"os"
@@ -221,6 +222,21 @@ func TestAFailedRequestReachesTheProgram(t *testing.T) {
 			t.Errorf("got %v", err)
 		}
 	})
+}
+
+func TestAFailedReadGivesNoBytes(t *testing.T) {
+	d, m := mount(t, empty(t, kernelfs.Ext4))
+	check(write(m, "f", "data", os.O_SYNC))
+	for _, overlap := range []bool{false, true} {
+		cold := durable(d).Disk(kernelfs.Config{Overlap: overlap})
+		m := get(cold.Mount("", ""))
+		f := get(os.Open(filepath.Join(m.Dir(), "f")))
+		cold.Watch(func(r disk.Request) bool { return r.Op == device.Read })
+		if data, err := io.ReadAll(f); !errors.Is(err, unix.EIO) {
+			t.Errorf("with overlap %v: read %q, %v", overlap, data, err)
+		}
+		check(errors.Join(f.Close(), m.Unmount()))
+	}
 }
 
 // Each copy must be a filesystem of its own, though they all began with one UUID.

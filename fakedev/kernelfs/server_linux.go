@@ -115,7 +115,10 @@ func (*server) Open(_ <-chan struct{}, _ *fuse.OpenIn, out *fuse.OpenOut) fuse.S
 func (s *server) Release(_ <-chan struct{}, in *fuse.ReleaseIn) { s.disks.Delete(in.NodeId) }
 
 func (s *server) Read(_ <-chan struct{}, in *fuse.ReadIn, buf []byte) (fuse.ReadResult, fuse.Status) {
-	return fuse.ReadResultData(buf[:in.Size]), s.serve(in.NodeId, device.Read, in.Offset, buf[:in.Size])
+	if status := s.serve(in.NodeId, device.Read, in.Offset, buf[:in.Size]); !status.Ok() {
+		return nil, status // beside a result, go-fuse would ignore it
+	}
+	return fuse.ReadResultData(buf[:in.Size]), fuse.OK
 }
 
 func (s *server) Write(_ <-chan struct{}, in *fuse.WriteIn, data []byte) (uint32, fuse.Status) {

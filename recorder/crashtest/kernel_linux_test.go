@@ -117,10 +117,10 @@ func TestAKillKeepsThePageCacheUnlessTheDiskHasFailed(t *testing.T) {
 
 func TestALyingDiskFailsAndFailsAgain(t *testing.T) {
 	u := newRoot(t)
-	u.onKernel(0, "--target files --lying-disk --survival 0 --steps 500 --p-crash 10 --p-delete 0 --p-recovery-cut 0")
+	u.onKernel(0, "--target log --lying-disk --survival 0 --steps 20 --max-inflight 1 --p-synced 100 --p-wait 0 --p-crash 25 --p-recovery-cut 0 --p-aftershock 0")
 	u.wantText(u.check(checker.Violated, "out"), "lost-write", "cached write of")
 	u.wantText(u.record(0, "--replay", u.firstFailure("out"), "-o", "again"), "kernel:ext4", "now violation")
-	u.record(0, "--shrink", u.firstFailure("out"), "--duration", "1s", "-j", "1", "-o", "small")
+	u.record(0, "--shrink", u.firstFailure("out"), "--duration", "300ms", "-j", "1", "-o", "small")
 	u.firstFailure("small")
 }
 
@@ -161,10 +161,11 @@ func TestAKilledWorkerLeavesNoDisk(t *testing.T) {
 	u := newRoot(t)
 	// The program's parent is its reaper, whose parent is the worker.
 	const tell = `[ -e found ] || { cat /sys/dev/block/$(mountpoint -d "$POWERCUT_DIR")/loop/backing_file; cut -d' ' -f4 /proc/$PPID/stat; } >found; `
-	cmd := u.command("--fs", "kernel:ext4", "--seeds", "1", "--steps", "1000000", "-o", "out", "--exec", `ls -A out | grep -q seed && { `+tell+`}; `+program("log"))
+	cmd := u.command("--fs", "kernel:ext4", "--seeds", "1", "--steps", "1000000", "-o", "out", "--exec", `[ -e out/.powercut-*.tmp ] && { `+tell+`}; `+program("log"))
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
 	}
+	defer func() { _ = cmd.Process.Kill() }() // as a rule it has ended
 	await := func(what string, done func() bool) {
 		for deadline := time.Now().Add(time.Minute); !done(); time.Sleep(10 * time.Millisecond) {
 			if time.Now().After(deadline) {
