@@ -148,7 +148,15 @@ func (b *bridge) Forget(id, lookups uint64) {
 }
 
 func (b *bridge) Lookup(_ <-chan struct{}, in *fuse.InHeader, name string, out *fuse.EntryOut) fuse.Status {
-	return b.introduce(in, name, out, func(dir faultfs.Node) (faultfs.Node, error) { return dir.Lookup(name) })
+	code := b.introduce(in, name, out, func(dir faultfs.Node) (faultfs.Node, error) { return dir.Lookup(name) })
+	if code != fuse.ENOENT {
+		return code
+	}
+	// An entry without a node lets the kernel remember that there is none.
+	b.noteName(in.NodeId, name)
+	*out = fuse.EntryOut{}
+	out.SetEntryTimeout(cacheFor)
+	return fuse.OK
 }
 
 func (b *bridge) Mkdir(_ <-chan struct{}, in *fuse.MkdirIn, name string, out *fuse.EntryOut) fuse.Status {

@@ -15,11 +15,7 @@ import (
 )
 
 func newMountingUser(t *testing.T) user {
-	if err := fusefs.Available(); err != nil && os.Getenv("POWERCUT_NO_SKIP") == "1" {
-		t.Fatal(err)
-	} else if err != nil {
-		t.Skip(err)
-	}
+	need(t, fusefs.Available())
 	u := newUser(t)
 	t.Cleanup(func() {
 		if mounts, _ := os.ReadFile("/proc/self/mounts"); strings.Contains(string(mounts), u.temp) {

@@ -242,7 +242,7 @@ func recurse(depth int) int { return recurse(depth+1) + 1 } //nolint:staticcheck
 func targets() []recorder.Target {
 	lazy, memory := reference.Blockstore(), remembering{}
 	lazy.Name, lazy.Open = "unfilled", func(env block.Env) block.Store { return unfilled{reference.Blockstore().Open(env)} }
-	return []recorder.Target{
+	return append([]recorder.Target{
 		reference.Blockstore(), reference.Files(), reference.Log(), forgetful(), touchy(), deaf(), elsewhere(), lazy, licensed(reference.Log()),
 		recorder.Files{Name: "unsyncing", Floors: histories.Floors{Kill: histories.Acked}, Open: func(fsys vfs.FS) (kv.Store, error) {
 			store, err := reference.Log().Open(fsys)
@@ -294,5 +294,5 @@ func targets() []recorder.Target {
 		recorder.Files{Name: "open-error", Open: func(vfs.FS) (kv.Store, error) { return nil, errors.New("bad magic") }},
 		recorder.Files{Name: "open-panic", Open: func(vfs.FS) (kv.Store, error) { panic("in Open") }},
 		recorder.Files{Name: "open-hang", Open: func(vfs.FS) (kv.Store, error) { select {} }},
-	}
+	}, routines()...)
 }

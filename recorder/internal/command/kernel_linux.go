@@ -57,8 +57,16 @@ func (s *shell) runOnKernel(ctx context.Context, w *worker, t *explore.Trace) (e
 	}
 	exit, err := w.run(ctx, pausing, p)
 	t.Exited(exit)
-	_, _ = mount.Commit(), mount.Sync()
-	d.Watch(nil)
+	_ = mount.Commit()
+	_ = fs.WalkDir(os.DirFS(mount.Dir()), ".", func(name string, entry fs.DirEntry, _ error) error {
+		if entry != nil && entry.Type().IsRegular() {
+			_ = mount.WriteBack(name, 0, 0)
+		}
+		return nil
+	})
+	_ = mount.Commit()
+	d.Watch(nil) // the rest moves what the journal has already, and changes no file
+	_ = mount.Sync()
 	t.End(snapshot())
 	return err
 }
@@ -121,8 +129,9 @@ func (m *kernelMoment) Cost() int {
 }
 
 func (m *kernelMoment) Unsynced() *explore.Unsynced {
-	const mountWork = 15_000
-	u := &explore.Unsynced{Items: len(m.snapshot.Items), Order: m.snapshot.Order, Work: mountWork, Apply: m.apply}
+	const mountWork, bytesPerWork = 15_000, 500
+	bytes, _ := m.shell.start.Usage() // every state is read whole
+	u := &explore.Unsynced{Items: len(m.snapshot.Items), Order: m.snapshot.Order, Work: mountWork + int(bytes/bytesPerWork), Apply: m.apply}
 	for i, item := range m.snapshot.Items {
 		if i == 0 || item.Number != m.snapshot.Items[i-1].Number {
 			u.Changes = append(u.Changes, explore.Change{Call: volume.DiskFact(item.Request)})

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-
-	"github.com/powercut/powercut/histories"
 )
 
 // A search goes over a run's points several times. Each pass takes the variations that are
@@ -14,10 +12,13 @@ import (
 type pass uint8
 
 const (
-	eachChange    pass = iota // each kind of change: as soon as it is made, and at the end
+	// Equal states are tried once, and the simplest account of one is a kill. So those come first.
+	eachKill      pass = iota // after each kind of call
+	eachChange                // each kind of change: as soon as it is made, and at the end
 	eachMilestone             // and at each kind of milestone
 	eachPlace                 // and after each kind of call
-	everyPoint                // all the rest but for subsets
+	everyKill
+	everyPoint // all the rest but for subsets
 	subsets
 )
 
@@ -31,6 +32,10 @@ const (
 	// Once something has failed, it goes on only while new kinds of failure turn up: each
 	// within this share of the budget.
 	quietShare = 16
+	// fruitlessWork is how much may go on subsets that give no new state.
+	fruitlessWork = 2_000_000
+	// mostAlike is how many culprits of one kind it looks into.
+	mostAlike = 6
 	// keptItems is up to how many items a point keeps its list of what is unsynced.
 	keptItems = 64
 )
@@ -41,9 +46,13 @@ type search struct {
 	trace  *Trace
 	budget int // the count of states at which it stops
 	batch  []trial
+	// fruitful is the work that had been done when a new state was last found.
+	fruitful int
 	// culprits are the changes whose loss fails, in the order in which that was found.
 	culprits []*culprit
 	byChange map[changeID]*culprit
+	// These count, for each kind of variation, the culprits and the trials of their like.
+	blamed, siblings map[signature]int
 }
 
 type changeID struct {
@@ -68,7 +77,7 @@ func (x *Explorer) exhausted() bool {
 func (s *search) over() bool { return s.states >= s.budget || s.exhausted() }
 
 func (x *Explorer) search(ctx context.Context, t *Trace, budget int) {
-	s := &search{Explorer: x, trace: t, budget: budget, byChange: map[changeID]*culprit{}}
+	s := &search{Explorer: x, trace: t, budget: budget, byChange: map[changeID]*culprit{}, blamed: map[signature]int{}, siblings: map[signature]int{}}
 	var order []int
 	for i := range t.points {
 		// Every part has the end, so that none is without states. The parts divide the runs with faults.
@@ -77,9 +86,13 @@ func (x *Explorer) search(ctx context.Context, t *Trace, budget int) {
 		}
 	}
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(t.points[a].rank, t.points[b].rank) })
-	for p := eachChange; p <= subsets; p++ {
+	for p := eachKill; p <= subsets; p++ {
+		s.fruitful = s.work
 		for _, i := range order {
-			if !s.over() || p == eachChange && i == order[0] {
+			if p == subsets && s.work-s.fruitful > fruitlessWork {
+				break
+			}
+			if !s.over() || p == eachKill && i == order[0] {
 				s.visit(ctx, p, i)
 			}
 		}
@@ -111,7 +124,10 @@ func (s *search) unsynced(p *point) *Unsynced {
 // visit tries the variations of a point that belong to a pass.
 func (s *search) visit(ctx context.Context, p pass, index int) {
 	point := s.trace.points[index]
-	if point.done != nil && !slices.Contains(point.done, false) || p == eachMilestone && point.milestone == 0 {
+	// Loops have many points, but a budget for unlike ones is not to go on them.
+	kills := p == eachKill || p == everyKill
+	if point.done != nil && (!slices.Contains(point.done, false) || kills && point.done[0]) ||
+		p == eachMilestone && point.milestone == 0 || p == eachKill && (point.rank > 0 || s.states > s.budget/4 && point.rank > -2) {
 		return
 	}
 	u := s.unsynced(point)
@@ -123,12 +139,17 @@ func (s *search) visit(ctx context.Context, p pass, index int) {
 		}
 	}
 	for i, v := range all {
-		if point.done[i] || v.kind >= subset != (p == subsets) {
+		if point.done[i] || v.kind >= subset != (p == subsets) || kills && v.kind != killed {
 			continue
 		}
 		like := s.likeness(v, u)
-		if p < everyPoint && !s.isUnlike(p, like, point) || s.isExplained(v, u, index) {
+		// Where one change is to blame, the next few of its kind may be too, each for a reason of its own.
+		sibling := v.kind == lostAlone && index == len(s.trace.points)-1 && s.guilty[like] > 0 && s.siblings[like] < mostAlike
+		if p < everyPoint && !kills && (s.isExplained(v, u, index) || !sibling && !s.isUnlike(p, like, point)) {
 			continue
+		}
+		if sibling {
+			s.siblings[like]++
 		}
 		if s.over() && (v.kind != killed || s.err != nil) {
 			return
@@ -186,7 +207,6 @@ func (s *search) blames(c *Change, index int) bool {
 
 // learn takes in whether a trial has failed.
 func (s *search) learn(t *trial, failed bool) {
-	const mostAlike = 4
 	if t.culprit != nil {
 		if t.culprit.good = max(t.culprit.good, t.index); failed {
 			t.culprit.good, t.culprit.bad = t.good, t.index
@@ -208,7 +228,7 @@ func (s *search) learn(t *trial, failed bool) {
 		made := c.Call
 		s.trace.renumber(&made)
 		first, _ := slices.BinarySearchFunc(s.trace.points, made.Number, func(p *point, calls uint64) int { return cmp.Compare(p.calls, calls) })
-		if s.guilty[t.like] > mostAlike {
+		if s.blamed[t.like]++; s.blamed[t.like] > mostAlike {
 			first = t.index // its like have been narrowed down often enough
 		}
 		s.byChange[id] = &culprit{id, t.variation, first - 1, t.index}
@@ -256,6 +276,5 @@ func (s *search) countLeftOut(p *point) {
 			s.leftOut.States++
 		}
 	}
-	s.stoppedEarly = s.stoppedEarly || len(s.culprits) > 0 && s.leftOut != histories.LeftOut{}
 	p.unsynced, p.done, p.kinds = nil, nil, nil
 }

@@ -50,7 +50,7 @@ func (s *search) add(ctx context.Context, t trial) {
 		size = 16 * s.Workers
 	}
 	s.batch = append(s.batch, t)
-	if len(s.batch) >= min(size, s.budget-s.states) || len(s.batch)*t.unsynced.Items > largestWork {
+	if len(s.batch) >= min(size, s.budget-s.states) || len(s.batch)*(t.unsynced.Items+t.unsynced.Work) > largestWork {
 		s.flush(ctx)
 	}
 }
@@ -162,6 +162,7 @@ func (s *search) record(t *trial, o *outcome) {
 		s.write(&e)
 		s.states++
 		s.quiet++
+		s.fruitful = s.work
 		if s.seen[o.key] = failed; failed {
 			s.failures[s.events] = trial{point: t.point, variation: t.variation}
 		}
