@@ -393,3 +393,22 @@ func TestLocksLastAsLongAsTheirProcess(t *testing.T) {
 	holder.kill()
 	run(t, takeLocks, dir)
 }
+
+var useAfresh = program("find none of what the last one did", func() {
+	want(len(get(os.ReadDir("."))), 1)
+	wantErr(unix.Access("moved", unix.F_OK), unix.ENOENT)
+	want(string(get(os.ReadFile("d/f"))), "old")
+	check(errors.Join(os.WriteFile("d/f", []byte("changed"), 0), os.Rename("d", "moved")))
+	wantErr(unix.Access("d", unix.F_OK), unix.ENOENT)
+})
+
+func TestASwapLeavesNothingInTheKernelsCache(t *testing.T) {
+	start := faultfs.New()
+	must(t, start.MkdirAll("d", 0o755))
+	get(get(start.OpenFile("d/f", os.O_WRONLY|os.O_CREATE, 0o644)).Write([]byte("old")))
+	dir, server := mount(t, start.Kill())
+	for range 3 {
+		run(t, useAfresh, dir).kill()
+		must(t, server.Swap(start.Kill()))
+	}
+}

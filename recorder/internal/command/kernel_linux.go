@@ -58,12 +58,10 @@ func (s *shell) runOnKernel(ctx context.Context, w *worker, t *explore.Trace) (e
 	exit, err := w.run(ctx, pausing, p)
 	t.Exited(exit)
 	_ = mount.Commit()
-	_ = fs.WalkDir(os.DirFS(mount.Dir()), ".", func(name string, entry fs.DirEntry, _ error) error {
-		if entry != nil && entry.Type().IsRegular() {
-			_ = mount.WriteBack(name, 0, 0)
-		}
-		return nil
-	})
+	names, _ := volume.RegularFiles(mount.Dir())
+	for _, name := range names {
+		_ = mount.WriteBack(name, 0, 0)
+	}
 	_ = mount.Commit()
 	d.Watch(nil) // the rest moves what the journal has already, and changes no file
 	_ = mount.Sync()

@@ -57,7 +57,7 @@ func (k *Kernel) WriteBack(seed uint64, committing bool, say func(line string)) 
 
 // dirtyFiles draws a few of the files that have dirty pages.
 func dirtyFiles(mount *kernelfs.Mount, since time.Time, rng *rand.Rand) (files []dirtyFile) {
-	names, entries := regularFiles(mount.Dir())
+	names, entries := RegularFiles(mount.Dir())
 	wanted := 1 + rng.IntN(1+rng.IntN(mostWritten)) // as a rule few, so that the others lag
 	for _, i := range rng.Perm(len(names))[:min(len(names), mostExamined)] {
 		info, err := entries[i].Info()
@@ -95,8 +95,8 @@ func (f dirtyFile) drawRange(committing bool, rng *rand.Rand) (offset, length in
 	return offset, end - offset
 }
 
-// regularFiles lists those below a folder, which may be changing. It follows no link.
-func regularFiles(dir string) (names []string, entries []fs.DirEntry) {
+// RegularFiles lists those below a folder, which may be changing. It follows no link.
+func RegularFiles(dir string) (names []string, entries []fs.DirEntry) {
 	_ = fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.Type().IsRegular() {
 			names, entries = append(names, name), append(entries, entry)
@@ -108,7 +108,7 @@ func regularFiles(dir string) (names []string, entries []fs.DirEntry) {
 
 // smallerThan reports whether the files below a folder have less than that many bytes.
 func smallerThan(dir string, bytes int64) bool {
-	_, entries := regularFiles(dir)
+	_, entries := RegularFiles(dir)
 	for _, entry := range entries {
 		info, err := entry.Info()
 		if err != nil {
