@@ -178,6 +178,7 @@ func TestCommandVerdicts(t *testing.T) {
 			"a kill fails too", sedRun().state(2, no, data).state(1, no, nil).state(3, ok, nil).state(3, no, rename).end(),
 			"rejected: no loss: a kill, with exit status 1 x2; rejected: lost rename to config x1",
 		},
+		{"no kill on a disk", newCommand().call(histories.CallDiskSync, "", "").exit(ok).state(1, no, nil).end(), "rejected: no lost block write, with exit status 1 x1"},
 		{
 			"blocks", newCommand().call(histories.CallDiskWrite, "", "").call(histories.CallDiskWrite, "", "").exit(ok).
 				state(1, "", []int{1}, holding("f-1", "")).state(2, "", data, holding("f-2", "")).state(2, "", []int{1}, empty).end(),

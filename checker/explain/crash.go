@@ -28,6 +28,7 @@ type Crash struct {
 	Run              uint64                // from 1
 	Fault            *histories.FailedCall // of that run, or nil
 	Point            uint64
+	OnDisk           bool             // the calls are block requests, so a state without losses is no kill
 	Exited, Finished bool             // the command had ended; with 0
 	Lost             []histories.Loss // the oldest call's first
 	MoreLost         uint64
@@ -113,7 +114,7 @@ func (c *Crash) Loses(call uint64) bool {
 	return slices.ContainsFunc(c.Lost, func(l histories.Loss) bool { return l.Call.Number == call })
 }
 
-func (c *Crash) isKill() bool { return len(c.Lost) == 0 && c.MoreLost == 0 }
+func (c *Crash) isKill() bool { return !c.OnDisk && len(c.Lost) == 0 && c.MoreLost == 0 }
 
 // Summary says in a sentence how the state breaks the rule.
 func (c *Crash) Summary(rule Rule) string {

@@ -19,7 +19,6 @@ type cause struct {
 const (
 	lostData   = "lost data of"
 	lostBlocks = "lost block writes, with"
-	noLoss     = "no loss: a kill, with"
 )
 
 func (c cause) anySubject() cause { return cause{rule: c.rule, what: c.what} }
@@ -37,6 +36,14 @@ func (f failure) symptom(what string) cause {
 		return cause{f.rule, what, string(f.Status)}
 	}
 	return cause{f.rule, what, histories.Pattern(f.Files[0].Name) + " wrong"}
+}
+
+// withoutLoss is the cause of a failure that lost nothing.
+func (f failure) withoutLoss() cause {
+	if f.OnDisk {
+		return f.symptom("no lost block write, with")
+	}
+	return f.symptom("no loss: a kill, with")
 }
 
 // blame returns the cause that one of the failure's losses would be.
@@ -75,5 +82,5 @@ func (f failure) own() cause {
 	case f.MoreLost > 0:
 		return f.symptom("losses that are not listed, with")
 	}
-	return f.symptom(noLoss)
+	return f.withoutLoss()
 }

@@ -99,7 +99,7 @@ func (fs *findings) sort() {
 			fs.open(f.own()).take(f)
 		} else {
 			// A fault is not to blame for what a kill does without it.
-			to := fs.byCause[f.symptom(noLoss)]
+			to := fs.byCause[f.withoutLoss()]
 			if to == nil {
 				to = fs.open(f.own())
 			}

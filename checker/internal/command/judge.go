@@ -27,7 +27,7 @@ type Judge struct {
 
 	states, verified uint64
 	controls         [histories.Garbled + 1]histories.Status
-	ended            bool
+	ended, onDisk    bool
 	// Why no failure counts, and why the history cannot pass.
 	void, doubt string
 	// unmodelled is a call of the first run that the device could not model. The other runs
@@ -63,7 +63,8 @@ func (j *Judge) Next(at explain.Position, e *histories.Event) error {
 		j.findings.endRun()
 		j.run = run{number: j.run.number + 1, unmodelled: j.unmodelled}
 	case histories.Called:
-		j.run.lastCall = e.Seen.Call.Number
+		call := &e.Seen.Call
+		j.run.lastCall, j.onDisk = call.Number, call.Kind == histories.CallDiskWrite || call.Kind == histories.CallDiskSync
 	case histories.Fault:
 		if j.run.fault == nil {
 			j.run.fault = new(*cmp.Or(e.Failed, &histories.FailedCall{}))
@@ -163,7 +164,7 @@ func (j *Judge) oldOrNew(state *histories.Observation) (explain.Rule, []historie
 }
 
 func (j *Judge) fail(at explain.Position, rule explain.Rule, crash *explain.Crash) {
-	crash.Run, crash.Fault = j.run.number, j.run.fault
+	crash.Run, crash.Fault, crash.OnDisk = j.run.number, j.run.fault, j.onDisk
 	if crash.OfRun {
 		crash.Point = j.run.lastCall
 	}
