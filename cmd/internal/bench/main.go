@@ -28,6 +28,8 @@ type section struct {
 var sections = []section{
 	{"sweep", (*bench).sweep},
 	{"features", (*bench).features},
+	{"commands", (*bench).commands},
+	{"kernel", (*bench).kernel},
 	{"sizes", (*bench).sizes},
 	{"scale", (*bench).scale},
 	{"shrink", (*bench).shrink},

@@ -68,6 +68,17 @@ func (b *bench) onOneCore(program string) string {
 // bboltFlags keep clear of bbolt's own bugs, which would cut runs short.
 const bboltFlags = "--exec ./bbolt --commit immediate --fs ext4 --p-recovery-cut 0 --p-kill 0 --p-fault 0"
 
+// kernel measures how quickly a real store goes through power cuts on each filesystem. It needs root.
+func (b *bench) kernel() {
+	b.goTool("build", "-C", "recorder/examples", "-o", b.dir+"/", "./bbolt")
+	b.heading("bbolt on", "Power cuts", "A second", "CPU a cut", "Memory")
+	for _, fs := range []string{"ext4", "kernel:ext4", "kernel:xfs", "kernel:btrfs"} {
+		r := b.recordSeeds(16, append(strings.Fields(bboltFlags), "--p-large=0", "--fs", fs)...)
+		b.checkOK(r.dir)
+		b.row(fs, fmt.Sprint(r.powerCuts), fmt.Sprintf("%.0f", float64(r.powerCuts)/r.wall.Seconds()), per(r.cpu, r.powerCuts), r.memory())
+	}
+}
+
 // sizes measures seeds as they come, with the large ones in their share.
 func (b *bench) sizes() {
 	b.goTool("build", "-C", "recorder/examples", "-o", b.dir+"/", "./bbolt")
@@ -86,7 +97,6 @@ func (b *bench) features() {
 	b.goTool("build", "-C", "recorder/examples", "-o", b.dir+"/", "./bbolt")
 	b.goTool("test", "-c", "-o", b.dir+"/", "./recorder/reference")
 	b.heading("Feature", "Seeds", "Length", "Wall", "CPU a seed", "CPU an event", "Memory")
-	var cutsPerSecond float64
 	for _, times := range []int{1, 10} {
 		row := func(name string, r recording, c cost) {
 			b.row(name, fmt.Sprint(r.seeds), fmt.Sprint(times, "x"), per(c.wall, 1), per(c.cpu, r.seeds), per(c.cpu, r.events), c.memory())
@@ -100,9 +110,6 @@ func (b *bench) features() {
 		record(48, 2000, "--target files --p-large 0")
 		log := record(48, 2000, "--target log --p-large 0")
 		bbolt := record(8, 2000, bboltFlags+" --p-large 0")
-		if times == 1 {
-			cutsPerSecond = float64(bbolt.powerCuts) / bbolt.wall.Seconds()
-		}
 		b.checkOK(bbolt.dir)
 		test := b.command(nil, filepath.Join(b.dir, "reference.test"), "-test.run=^TestLog$")
 		test.Env = append(os.Environ(), fmt.Sprintf("POWERCUT_FLAGS=%s --p-large=0 --steps=%d", b.seeds(48), 2000*times))
@@ -124,7 +131,6 @@ func (b *bench) features() {
 		history := filepath.Join(one.dir, fmt.Sprintf("seed-%d.msgpack", b.firstSeed))
 		row("record --shrink", one, b.measure(b.command(nil, b.record, "--shrink", history, "-o", b.folder())))
 	}
-	fmt.Printf("\nbbolt goes through %.0f power cuts a second, besides its restarts.\n", cutsPerSecond)
 }
 
 func (b *bench) asJSONLines(dir string) string {
