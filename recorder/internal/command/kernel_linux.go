@@ -10,6 +10,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/zeebo/xxh3"
+
 	"github.com/powercut/powercut/fakedev/device"
 	"github.com/powercut/powercut/fakedev/disk"
 	"github.com/powercut/powercut/fakedev/faultfs"
@@ -129,11 +131,13 @@ func (m *kernelMoment) Cost() int {
 func (m *kernelMoment) Unsynced() *explore.Unsynced {
 	const mountWork, bytesPerWork = 15_000, 500
 	bytes, _ := m.shell.start.Usage() // every state is read whole
-	u := &explore.Unsynced{Items: len(m.snapshot.Items), Order: m.snapshot.Order, Work: mountWork + int(bytes/bytesPerWork), Apply: m.apply}
+	u := &explore.Unsynced{Order: m.snapshot.Order, Work: mountWork + int(bytes/bytesPerWork), Apply: m.apply}
 	for i, item := range m.snapshot.Items {
 		if i == 0 || item.Number != m.snapshot.Items[i-1].Number {
 			u.Changes = append(u.Changes, explore.Change{Call: volume.DiskFact(item.Request)})
 		}
+		// A full cache makes its oldest write durable, with no flush.
+		u.Base, u.IDs = m.snapshot.Items[0].Number, append(u.IDs, xxh3.HashSeed(nil, item.Number<<32+uint64(item.Sector)))
 		c := &u.Changes[len(u.Changes)-1]
 		c.Parts = append(c.Parts, explore.Part{Item: i, End: (item.Sector + 1) * device.SectorSize})
 	}

@@ -28,11 +28,11 @@ type Config struct {
 	Workers int
 }
 
-// Shell is a shell command as an [explore.Subject].
-type Shell interface {
+// Subject is an [explore.Subject] that must be closed.
+type Subject interface {
 	explore.Subject
-	// Workers is how many it has. Only a process that may make mount namespaces has several,
-	// since they all see their files under one path.
+	// Workers is how many it has. A shell command has several only if this process may make
+	// mount namespaces, since they all see their files under one path.
 	Workers() int
 	Close() error
 }

@@ -28,7 +28,7 @@ type shell struct {
 }
 
 // NewShell loads the starting files, and starts the workers.
-func NewShell(cfg Config) (_ Shell, err error) {
+func NewShell(cfg Config) (_ Subject, err error) {
 	if err := fusefs.Available(); err != nil {
 		return nil, fmt.Errorf("--run needs FUSE: %w", err)
 	}

@@ -5,4 +5,4 @@ package command
 import "github.com/powercut/powercut/fakedev/fusefs"
 
 // NewShell says that it needs Linux.
-func NewShell(Config) (Shell, error) { return nil, fusefs.Available() }
+func NewShell(Config) (Subject, error) { return nil, fusefs.Available() }

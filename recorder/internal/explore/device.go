@@ -3,6 +3,8 @@ package explore
 import (
 	"slices"
 
+	"github.com/zeebo/xxh3"
+
 	"github.com/powercut/powercut/fakedev/faultfs"
 	"github.com/powercut/powercut/fakedev/kernelfs"
 	"github.com/powercut/powercut/fakedev/pending"
@@ -19,7 +21,10 @@ type Moment interface {
 
 // Unsynced is what a power cut could take at a moment, in terms that suit any device.
 type Unsynced struct {
-	Items int
+	// IDs has a number for each item, which it keeps from one moment to the next. Base is the
+	// same for two moments with no sync between them only if the same was durable at both.
+	IDs  []uint64
+	Base uint64
 	pending.Order
 	Changes []Change // oldest first
 	// Work is what Apply costs beyond its items, counted as those are.
@@ -63,16 +68,23 @@ func (m simulated) Cost() int {
 
 func (m simulated) Unsynced() *Unsynced {
 	p := m.fsys.Pending(true)
-	u := &Unsynced{Items: len(p.Items), Order: p.Order}
+	u := &Unsynced{IDs: make([]uint64, len(p.Items)), Order: p.Order}
 	type key struct {
 		call uint64
 		kind faultfs.Kind
+		name string
 	}
 	places := map[key]int{}
 	for i, item := range p.Items {
-		k := key{item.Call.Number, item.Kind}
+		u.IDs[i] = uint64(signature(item.Call.Number).with(uint64(item.Kind)).with(uint64(item.Offset)).with(uint64(item.Length)))
+		if item.Kind != faultfs.Written { // one call can make several directories
+			u.IDs[i] += xxh3.HashString(item.Name)
+		}
+		k := key{call: item.Call.Number, kind: item.Kind}
 		if item.Kind == faultfs.Extended {
 			k.kind = faultfs.Written
+		} else if item.Kind == faultfs.MadeDir {
+			k.name = item.Name
 		}
 		place, ok := places[k]
 		if !ok {

@@ -46,6 +46,9 @@ type search struct {
 	trace  *Trace
 	budget int // the count of states at which it stops
 	batch  []trial
+	listed []variation // of the point that is being visited
+	// made has the state that each choice has given, so that no choice is landed twice.
+	made map[stateKey]stateKey
 	// fruitful is the work that had been done when a new state was last found.
 	fruitful int
 	// culprits are the changes whose loss fails, in the order in which that was found.
@@ -77,7 +80,7 @@ func (x *Explorer) exhausted() bool {
 func (s *search) over() bool { return s.states >= s.budget || s.exhausted() }
 
 func (x *Explorer) search(ctx context.Context, t *Trace, budget int) {
-	s := &search{Explorer: x, trace: t, budget: budget, byChange: map[changeID]*culprit{}, blamed: map[signature]int{}, siblings: map[signature]int{}}
+	s := &search{Explorer: x, trace: t, budget: budget, made: map[stateKey]stateKey{}, byChange: map[changeID]*culprit{}, blamed: map[signature]int{}, siblings: map[signature]int{}}
 	var order []int
 	for i := range t.points {
 		// Every part has the end, so that none is without states. The parts divide the runs with faults.
@@ -113,10 +116,10 @@ func (x *Explorer) search(ctx context.Context, t *Trace, budget int) {
 func (s *search) unsynced(p *point) *Unsynced {
 	u := p.unsynced
 	if u == nil {
-		if u = p.moment.Unsynced(); u.Items <= keptItems {
+		if u = p.moment.Unsynced(); len(u.IDs) <= keptItems {
 			p.unsynced = u
 		}
-		s.work += 4 * u.Items
+		s.work += 4 * len(u.IDs)
 	}
 	return u
 }
@@ -131,7 +134,8 @@ func (s *search) visit(ctx context.Context, p pass, index int) {
 		return
 	}
 	u := s.unsynced(point)
-	all := variations(u, s.Seed<<32+point.calls)
+	s.listed = variations(s.listed[:0], u, s.Seed<<32+point.calls)
+	all := s.listed
 	if s.work += len(all); point.done == nil {
 		point.done, point.kinds = make([]bool, len(all)), make([]variationKind, len(all))
 		for i, v := range all {
@@ -254,7 +258,7 @@ func (s *search) narrow(ctx context.Context) {
 			if more = true; t.change < 0 || int(t.at) >= len(t.unsynced.Changes[t.change].Parts) && t.kind.tears() {
 				c.good = index
 			} else {
-				s.batch = append(s.batch, t)
+				s.queue(t)
 			}
 		}
 		quiet := s.quiet

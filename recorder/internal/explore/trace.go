@@ -47,6 +47,7 @@ type Trace struct {
 	recent  []call      // those since that are not, yet
 	numbers []uint64    // the device's own for every call
 	count   uint64
+	syncs   uint64
 	reads   uint64
 	failed  bool
 	failure signature // of the call that has failed
@@ -74,6 +75,7 @@ type call struct {
 type point struct {
 	moment  Moment
 	calls   uint64 // made before it
+	syncs   uint64 // among those
 	outage  Outage
 	printed uint64 // a digest of the output
 	// like is the same for points that follow like calls, and rank counts the earlier such points.
@@ -149,6 +151,9 @@ func (t *Trace) Call(c faultfs.Call, snapshot func() Moment) (fault faultfs.Faul
 			fault.Keep = int(max(0, (c.Unallocated.Offset+c.Unallocated.Length/2)/faultfs.BlockSize*faultfs.BlockSize-c.Offset))
 		}
 		noted.failure = &histories.FailedCall{Error: map[syscall.Errno]string{syscall.EIO: "EIO", syscall.ENOSPC: "ENOSPC"}[t.fail.err], Stored: uint64(fault.Keep)}
+	}
+	if c.Op.Syncs() {
+		t.syncs++
 	}
 	if !here.read || fault.Err != nil {
 		t.add(noted)
@@ -237,7 +242,7 @@ func (t *Trace) consider(snapshot func() Moment) {
 }
 
 func (t *Trace) pointHere() *point {
-	p := &point{calls: t.count, outage: Outage{slices.Clip(t.output), t.exit.Status == histories.OK}, printed: t.printed.Sum64()}
+	p := &point{calls: t.count, syncs: t.syncs, outage: Outage{slices.Clip(t.output), t.exit.Status == histories.OK}, printed: t.printed.Sum64()}
 	if p.outage.Finished {
 		p.like = 1
 	}
@@ -270,6 +275,7 @@ func (t *Trace) End(m Moment) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	p := t.pointHere()
+	p.syncs++ // a kernel filesystem has been synced unseen
 	p.rank, p.milestone, p.like = -2, 1, p.like.with(1)
 	t.keep(p, m)
 }

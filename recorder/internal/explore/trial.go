@@ -6,6 +6,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/powercut/powercut/fakedev/pending"
 	"github.com/powercut/powercut/histories"
 )
 
@@ -18,7 +19,9 @@ type trial struct {
 	index    int
 	unsynced *Unsynced
 	variation
-	like signature
+	like   signature
+	choice pending.Choice // nil if an earlier trial has made the same
+	chosen stateKey       // stands for that choice, as if it were the files
 	// culprit is set if the trial is to narrow that down, from the point good on.
 	culprit *culprit
 	good    int
@@ -49,10 +52,35 @@ func (s *search) add(ctx context.Context, t trial) {
 	if s.Slow {
 		size = 16 * s.Workers
 	}
-	s.batch = append(s.batch, t)
-	if len(s.batch) >= min(size, s.budget-s.states) || len(s.batch)*(t.unsynced.Items+t.unsynced.Work) > largestWork {
+	s.queue(t)
+	if len(s.batch) >= min(size, s.budget-s.states) || len(s.batch)*(len(t.unsynced.IDs)+t.unsynced.Work) > largestWork {
 		s.flush(ctx)
 	}
+}
+
+func (s *search) queue(t trial) {
+	t.choice, t.chosen = t.choose(t.unsynced), s.keyAt(t.point)
+	t.chosen.files = uint64(signature(t.point.syncs).with(t.unsynced.Base))
+	for i, lands := range t.choice {
+		if lands {
+			t.chosen.files += t.unsynced.IDs[i]
+		}
+	}
+	s.work += len(t.choice)
+	if _, made := s.made[t.chosen]; made {
+		t.choice = nil
+	} else {
+		s.made[t.chosen] = stateKey{}
+	}
+	s.batch = append(s.batch, t)
+}
+
+// keyAt returns the part of a state's key that its point settles.
+func (s *search) keyAt(p *point) stateKey {
+	if !s.Verifies {
+		return stateKey{finished: p.outage.Finished}
+	}
+	return stateKey{printed: p.printed, finished: p.outage.Finished}
 }
 
 // each calls do for the numbers below count, on all workers.
@@ -81,11 +109,19 @@ func (s *search) flush(ctx context.Context) {
 		return
 	}
 	s.outcomes = slices.Grow(s.outcomes[:0], len(batch))[:len(batch)]
-	s.each(len(batch), func(_, i int) { s.outcomes[i] = s.make(&batch[i]) })
+	s.each(len(batch), func(_, i int) {
+		if batch[i].choice != nil {
+			s.outcomes[i] = s.make(&batch[i])
+		}
+	})
 	var fresh []int
 	for i := range batch {
 		o := &s.outcomes[i]
-		s.fail(o.err)
+		if s.fail(o.err); batch[i].choice == nil {
+			o.key = s.made[batch[i].chosen]
+			continue
+		}
+		s.made[batch[i].chosen] = o.key
 		if _, seen := s.seen[o.key]; !seen {
 			o.fresh, s.seen[o.key], fresh = true, false, append(fresh, i)
 		}
@@ -114,19 +150,16 @@ func (s *search) flush(ctx context.Context) {
 
 // make lands a trial's choice, and compares the files.
 func (s *search) make(t *trial) (o outcome) {
-	if o.State, o.lost, o.err = t.unsynced.Apply(t.choose(t.unsynced)); o.err != nil {
+	if o.State, o.lost, o.err = t.unsynced.Apply(t.choice); o.err != nil {
 		return o
 	}
 	o.seen = histories.Observation{Origin: histories.Crashed, Point: t.point.calls, Finished: t.point.outage.Finished}
-	o.key.finished = o.seen.Finished
-	if s.Verifies {
-		o.key.printed = t.point.printed
-	}
+	o.key = s.keyAt(t.point)
 	o.key.files, o.seen.Files, o.work = s.compare(o.Files)
 	if !s.Verifies && o.seen.Finished {
 		o.seen.Files, _ = s.filesUnlikeAfter(o.Files)
 	}
-	o.work += 4*t.unsynced.Items + t.unsynced.Work
+	o.work += 4*len(t.unsynced.IDs) + t.unsynced.Work
 	return o
 }
 

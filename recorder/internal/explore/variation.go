@@ -48,10 +48,10 @@ const (
 	drawnSubsets = 16
 )
 
-// variations lists those of a point, always in the same order.
-func variations(u *Unsynced, seed uint64) []variation {
-	all := []variation{{kind: killed}}
-	if u.Items == 0 {
+// variations appends those of a point to all, always in the same order.
+func variations(all []variation, u *Unsynced, seed uint64) []variation {
+	all = append(all, variation{kind: killed})
+	if len(u.IDs) == 0 {
 		return all
 	}
 	all = append(all, variation{kind: nothing})
@@ -82,7 +82,7 @@ func variations(u *Unsynced, seed uint64) []variation {
 			}
 		}
 	}
-	if len(u.Changes) > fewChanges || u.Items > 2*len(u.Changes) {
+	if len(u.Changes) > fewChanges || len(u.IDs) > 2*len(u.Changes) {
 		for i := range uint64(drawnSubsets) {
 			all = append(all, variation{kind: drawn, at: seed*drawnSubsets + i})
 		}
@@ -108,7 +108,7 @@ func (v variation) place(c *Change) (place uint64) {
 
 // choose returns the variation's legal choice.
 func (v variation) choose(u *Unsynced) pending.Choice {
-	choice := make(pending.Choice, u.Items)
+	choice := make(pending.Choice, len(u.IDs))
 	mostLand := v.kind == killed || v.kind.loses()
 	if mostLand {
 		for i := range choice {
@@ -170,7 +170,7 @@ func (v variation) choose(u *Unsynced) pending.Choice {
 
 // draw lands or loses each change, and now and then only some of its items.
 func draw(u *Unsynced, seed uint64) pending.Choice {
-	rng, choice := rand.New(rand.NewPCG(seed, 0)), make(pending.Choice, u.Items)
+	rng, choice := rand.New(rand.NewPCG(seed, 0)), make(pending.Choice, len(u.IDs))
 	share := 0.1 + 0.85*rng.Float64()
 	for _, c := range u.Changes {
 		lands, torn := rng.Float64() < share, rng.IntN(4) == 0

@@ -32,27 +32,20 @@ func (l Local) explore(ctx context.Context, store Store, job Job, listener Liste
 	spec := &job.Spec
 	plan := explore.Plan{
 		Immediate: spec.Commit == histories.CommitImmediate, Faults: spec.Workload.Faults, Seed: *spec.Seed,
-		Part: spec.Part, Parts: spec.Parts, Workers: max(job.Workers, 1), Progress: listener.Progress,
+		Part: spec.Part, Parts: spec.Parts, Progress: listener.Progress,
 	}
-	var subject explore.Subject
 	if r := store.routine; r != nil {
 		plan.Verifies, plan.RunName, plan.VerifyName = r.Verify != nil, "Run", "Verify"
-		files, err := volume.LoadFS(spec.Options, job.Start)
-		if err == nil {
-			subject, err = command.NewRoutine(ctx, *r, files, job.Timeout)
-		}
-		if err != nil {
-			return Result{}, err
-		}
 	} else {
-		shell, shellErr := l.newShell(job)
-		if shellErr != nil {
-			return Result{}, shellErr
-		}
-		defer func() { err = errors.Join(err, shell.Close()) }()
 		plan.Verifies, plan.RunName, plan.VerifyName = spec.Verify != "", "--run", "--verify"
-		subject, plan.Workers, plan.Slow = shell, shell.Workers(), plan.Verifies || spec.FS.IsKernel()
+		plan.Slow = plan.Verifies || spec.FS.IsKernel()
 	}
+	subject, err := l.newSubject(ctx, store, job)
+	if err != nil {
+		return Result{}, err
+	}
+	defer func() { err = errors.Join(err, subject.Close()) }()
+	plan.Workers = subject.Workers()
 	if plan.States = cmp.Or(spec.States, explore.DefaultUnverified); plan.Slow {
 		plan.States = cmp.Or(spec.States, explore.DefaultVerified)
 	}
@@ -79,14 +72,22 @@ func (l Local) explore(ctx context.Context, store Store, job Job, listener Liste
 	return Result{Counts: counts}, nil
 }
 
-func (l Local) newShell(job Job) (command.Shell, error) {
+func (l Local) newSubject(ctx context.Context, store Store, job Job) (command.Subject, error) {
+	workers := max(job.Workers, 1)
+	if store.routine != nil {
+		files, err := volume.LoadFS(job.Spec.Options, job.Start)
+		if err != nil {
+			return nil, err
+		}
+		return command.NewRoutine(ctx, *store.routine, files, workers, job.Timeout)
+	}
 	scratch, err := filepath.EvalSymlinks(l.Scratch)
 	if err != nil {
 		return nil, err
 	}
 	return command.NewShell(command.Config{
 		Run: job.Spec.Run, Verify: job.Spec.Verify, Options: job.Spec.Options, Files: job.Start,
-		Dir: cmp.Or(job.Place, filepath.Join(scratch, rand.Text())), Scratch: scratch, Timeout: job.Timeout, Workers: max(job.Workers, 1),
+		Dir: cmp.Or(job.Place, filepath.Join(scratch, rand.Text())), Scratch: scratch, Timeout: job.Timeout, Workers: workers,
 	})
 }
 
@@ -95,7 +96,7 @@ func (l Local) exportStates(x *explore.Explorer, job Job) error {
 	const enough = 256 << 20
 	var total int64
 	for _, position := range l.Judge.Positions(job.Path) {
-		bytes, err := x.Export(position, filepath.Join(job.Evidence, fmt.Sprint("state-", position)))
+		bytes, err := x.Export(position, filepath.Join(job.Evidence, filepath.Base(histories.StateFolder(job.Path, position))))
 		if err != nil {
 			return errors.Join(fmt.Errorf("saving the crashed files: %w", err), os.RemoveAll(job.Evidence))
 		}
