@@ -11,9 +11,9 @@ func TestAvailableNamesWhatIsMissing(t *testing.T) {
 	folders, privileged := mkfsFolders, fusemount.Privileged
 	defer func() { mkfsFolders, fusemount.Privileged = folders, privileged }()
 	mkfsFolders, fusemount.Privileged = []string{t.TempDir()}, func() bool { return false }
-	for fs, wants := range map[Type][]string{XFS: {"mkfs.xfs", "xfsprogs", "root"}, "zfs": {"unknown", "btrfs"}} {
+	for fs, wants := range map[string][]string{"xfs": {"mkfs.xfs", "xfsprogs", "root"}, "zfs": {"unknown", "btrfs"}} {
 		for _, want := range wants {
-			if err := Available(fs); err == nil || !strings.Contains(err.Error(), want) {
+			if err := Available(Type(fs)); err == nil || !strings.Contains(err.Error(), want) {
 				t.Errorf("%s: got %v, want a word of %s", fs, err, want)
 			}
 		}

@@ -99,7 +99,7 @@ func TestACutKeepsWhatWasSynced(t *testing.T) {
 func TestALyingDiskKeepsNothing(t *testing.T) {
 	d := empty(t, kernelfs.Ext4).Disk(kernelfs.Config{Lying: true})
 	m := get(d.Mount("", ""))
-	defer m.Unmount()
+	defer func() { check(m.Unmount()) }()
 	check(write(m, "f", "synced", os.O_SYNC))
 	if got := files(durable(d)); len(got) > 0 {
 		t.Errorf("kept %q", got)
@@ -181,7 +181,7 @@ func TestAHeldWriteIsInFlightAndCanTear(t *testing.T) {
 func TestACommitOvertakesAHeldWrite(t *testing.T) {
 	d := empty(t, kernelfs.Ext4).Disk(kernelfs.Config{Overlap: true})
 	m := get(d.Mount("", ""))
-	defer m.Unmount()
+	defer func() { check(m.Unmount()) }()
 	check(write(m, "f", "old", os.O_SYNC))
 	seen := make(chan struct{})
 	var first atomic.Bool
@@ -276,7 +276,7 @@ func TestEveryStateMountsSideBySide(t *testing.T) {
 func TestZeroingIsAWrite(t *testing.T) {
 	dir := t.TempDir()
 	m := get(empty(t, kernelfs.Ext4).Disk(kernelfs.Config{}).Mount(dir, ""))
-	defer m.Unmount()
+	defer func() { check(m.Unmount()) }()
 	queue := filepath.Join("/sys/block", filepath.Base(mountsAt(dir)[0].Source), "queue")
 	for name, want := range map[string]string{"discard_max_bytes": "0", "write_zeroes_max_bytes": "0", "fua": "0", "write_cache": "write back"} {
 		if got := strings.TrimSpace(string(get(os.ReadFile(filepath.Join(queue, name))))); got != want {

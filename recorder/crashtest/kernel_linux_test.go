@@ -98,7 +98,7 @@ func TestAKillKeepsThePageCacheUnlessTheDiskHasFailed(t *testing.T) {
 	u := newRoot(t)
 	u.onKernel(0, "--target log --floor kill=acked --steps 1000 --p-crash 0 --p-kill 12 --p-fault 4")
 	u.check(checker.OK, "out")
-	faulted, kinds := false, map[histories.OutageKind]int{}
+	faulted, kinds := false, make(map[histories.OutageKind]int)
 	for _, e := range u.events(u.histories("out")[0]) {
 		if e.Type == histories.Fault && !strings.HasPrefix(e.Failed.Kind.String(), "disk-") {
 			t.Errorf("the fault is in %v", e.Failed)

@@ -92,14 +92,11 @@ func (k *Kernel) Mount(dir string) (unmount func() error, err error) {
 	k.Watch(k.hook)
 	return func() error {
 		k.Watch(nil)
-		free, err := mount.Free()
-		if err == nil && free < k.options.diskBytes()/8 { // one that has failed may not tell
-			err = k.TooSmall("it is nearly full")
-		} else {
-			err = nil
-		}
 		k.mount = nil
-		return errors.Join(err, mount.Unmount())
+		if free, err := mount.Free(); err == nil && free < k.options.diskBytes()/8 { // one that has failed may not tell
+			return errors.Join(k.TooSmall("it is nearly full"), mount.Unmount())
+		}
+		return mount.Unmount()
 	}, nil
 }
 
