@@ -69,7 +69,7 @@ class PostgreSQL(protocol.Store):
         for lock in "postmaster.pid", SOCKET + ".lock":
             with contextlib.suppress(FileNotFoundError):
                 os.remove(lock)
-        self.server = server.Server(command("postgres", f"--fsync={sync}"), b"ready to accept connections", SOCKET)
+        self.server = server.Server(command("postgres", f"--fsync={sync}"), SOCKET, trouble=rb"(PANIC|FATAL):.*")
         self.exchange(b"", struct.pack("!I", PROTOCOL_VERSION) + f"user\0{USER}\0\0".encode())
 
     def exchange(self, kind: bytes, body: bytes) -> bytes | None:

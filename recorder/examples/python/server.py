@@ -2,6 +2,7 @@
 
 import os
 import pwd
+import re
 import socket
 import subprocess
 import sys
@@ -40,12 +41,13 @@ def isolated(user: str, command: list[str]) -> list[str]:
 class Server:
     """A server's process, and one connection to it. Its log goes to our stderr."""
 
-    def __init__(self, command: list[str], ready: bytes, socket_path: str) -> None:
-        """Start the server, and connect once its log has the text ready."""
-        self.process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
-        if not self.relay_log(until=ready):
-            self.lost()
+    def __init__(self, command: list[str], socket_path: str, trouble: bytes) -> None:
+        """Start the server and connect. The pattern trouble finds the lines of its log that may say why it gave up."""
+        self.trouble, self.cause = trouble, b"the server has gone"
         self.relay = threading.Thread(target=self.relay_log, daemon=True)
+        self.process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+        if not self.relay_log(until=b"ready to accept connections"):
+            self.lost()
         self.relay.start()
         self.socket = socket.socket(socket.AF_UNIX)
         self.socket.connect(socket_path)
@@ -54,7 +56,9 @@ class Server:
     def relay_log(self, until: bytes | None = None) -> bool:
         for line in self.process.stdout or ():
             os.write(sys.stderr.fileno(), line)
-            if until and until in line:
+            if match := re.search(self.trouble, line):
+                self.cause = match[0]
+            if until and until in line.lower():
                 return True
         return False
 
@@ -82,7 +86,7 @@ class Server:
             self.lost()
 
     def lost(self) -> NoReturn:
-        """Exit without a word, so that the server's last line is the one that a report quotes."""
-        if hasattr(self, "relay"):
+        """Exit with the cause: a report quotes the last line of stderr."""
+        if self.relay.is_alive():
             self.relay.join(timeout=1)
-        sys.exit(1)
+        sys.exit(self.cause.decode(errors="replace"))

@@ -8,6 +8,7 @@ Its promise is --commit immediate. Redis's manual, under "Persistence", says tha
 import argparse
 import os
 import signal
+import subprocess
 import sys
 
 sys.path.insert(0, os.path.join(sys.path[0], "..", "python"))
@@ -27,11 +28,17 @@ SETTINGS = {
 }
 
 
+def repair_log() -> None:
+    """Cut the log off where it stops making sense, as the manual says to. The server judges the result."""
+    command = ["redis-check-aof", "--fix", "appendonlydir/appendonly.aof.manifest"]
+    subprocess.run(server.isolated(USER, command), input=b"y\n", stdout=sys.stderr, check=False)
+
+
 class Redis(protocol.Store):
     def __init__(self, sync: bool) -> None:
         settings = {**SETTINGS, "appendfsync": "always" if sync else "no"}
         flags = [word for name, value in settings.items() for word in (f"--{name}", value)]
-        self.server = server.Server(server.isolated(USER, ["redis-server", *flags]), b"eady to accept connections", SOCKET)
+        self.server = server.Server(server.isolated(USER, ["redis-server", *flags]), SOCKET, trouble=rb"(?<= # ).*")
 
     def call(self, *words: bytes) -> bytes | None:
         """Send a command, and return the string that the server answers with, if any."""
@@ -60,8 +67,11 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--init", action="store_true", help="create an empty log, and exit")
     parser.add_argument("--no-sync", action="store_true", help="run with appendfsync no")
+    parser.add_argument("--repair", action="store_true", help="run redis-check-aof --fix before each start")
     args = parser.parse_args()
     server.enter_data_folder(USER)
+    if args.repair:
+        repair_log()
     store = Redis(sync=not args.no_sync)
     if args.init:
         store.close()
