@@ -27,12 +27,18 @@ func expect(t *testing.T, code int, text string, args ...string) {
 	}
 }
 
-func TestThroughAMount(t *testing.T) {
-	if err := fusefs.Available(); err != nil && os.Getenv("POWERCUT_NO_SKIP") == "1" {
-		t.Fatal(err)
-	} else if err != nil {
-		t.Skip(err)
+// need skips the test if something that it needs is missing.
+func need(t *testing.T, missing error) {
+	t.Helper()
+	if missing != nil && os.Getenv("POWERCUT_NO_SKIP") == "1" {
+		t.Fatal(missing)
+	} else if missing != nil {
+		t.Skip(missing)
 	}
+}
+
+func TestThroughAMount(t *testing.T) {
+	need(t, fusefs.Available())
 	const (
 		short    = "--seeds=1-2 --steps=500"
 		restarts = short + " --p-crash=0 --p-kill=0 --p-restart=10"
