@@ -33,6 +33,8 @@ func TestStatesOfSeveralBlocks(t *testing.T) {
 			files{"f": "abc" + zeros(4998)}, true, true},
 		{"or an allocation", short + "write f x 9000; allocate f 5001",
 			files{"f": "abc" + zeros(4998)}, true, true},
+		{"or a write that is punched out", short + "write f x 4096; punch f 4096 4096; syncrange f 0; write f y 9000",
+			files{"f": "abc" + zeros(4094)}, true, true},
 		{"but not just anywhere", short + "write f x 9000",
 			files{"f": "abc" + zeros(4998)}, false, false},
 	} {

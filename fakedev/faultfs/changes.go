@@ -36,8 +36,8 @@ type move struct {
 }
 
 // barrier reports a directory moving to another parent. It lands whole and after
-// every earlier change, since anything less could give it two parents or make
-// it its own ancestor. So does an exchange between directories.
+// every earlier change to a directory's name, since anything less could give it two
+// parents or make it its own ancestor. So does an exchange between directories.
 func (c *change) barrier() bool {
 	return c.move != nil && c.move.across && (c.node.dir != nil || c.kind == Exchanged)
 }
@@ -149,10 +149,31 @@ func (f *FS) landPending(n *node, seq uint64) {
 		n.pending = n.pending[count:]
 		return
 	}
+	f.unqueue(n)
+}
+
+// unqueue notes that all of n's changes have landed.
+func (f *FS) unqueue(n *node) {
 	n.pending = n.pending[:0]
 	f.queued.remove(n)
 	if n.dir != nil {
 		n.dir.removed = nil
+	}
+}
+
+// landNamesThrough is landThrough for the changes of names alone.
+func (f *FS) landNamesThrough(seq uint64) {
+	for _, n := range slices.Clone(f.queued.nodes) {
+		n.pending = slices.DeleteFunc(n.pending, func(c change) bool {
+			due := c.ofName() && c.seq <= seq
+			if due {
+				f.landName(n, &c)
+			}
+			return due
+		})
+		if len(n.pending) == 0 {
+			f.unqueue(n)
+		}
 	}
 }
 
@@ -193,7 +214,7 @@ func (f *FS) commit(n *node, seq uint64) {
 		}
 	}
 	if barrier > 0 {
-		f.landThrough(barrier)
+		f.landNamesThrough(barrier)
 	}
 	for _, owner := range slices.Backward(owners) {
 		f.landPending(owner, seq)

@@ -89,7 +89,7 @@ func (c *crash) draw(cfg CrashConfig, order pending.Order) pending.Choice {
 	}
 	order.Complete(choice)
 	for i := range c.files {
-		c.files[i].drawLength(d, choice)
+		c.files[i].drawLength(d, choice, c.fs.profile)
 	}
 	order.Complete(choice)
 	if len(cfg.Spare) > 0 {
@@ -134,9 +134,9 @@ func (file *dirtyFile) drawBytes(d dice, choice pending.Choice) {
 
 // drawLength mostly lands the length that the chosen bytes need, or a later one. It lands no
 // truncation along with it, or bytes would seldom be seen without theirs.
-func (file *dirtyFile) drawLength(d dice, choice pending.Choice) {
+func (file *dirtyFile) drawLength(d dice, choice pending.Choice, profile Profile) {
 	count := slices.IndexFunc(file.lengths, func(l length) bool { return l.truncation != none && !choice[l.truncation] })
-	if count < 0 {
+	if count < 0 || profile == Posix && d.sometimes(4) {
 		count = len(file.lengths)
 	}
 	lagging := d.sometimes(4)

@@ -22,8 +22,8 @@ func (c *crash) land(choice pending.Choice) (*FS, []Loss) {
 	}
 	for i, d := range c.changes {
 		// The rename has removed that file already, so to lose the removal is to put it back.
-		if d.displacement && !choice[i] && choice[i-1] && choice[d.arrival] {
-			c.fs.disk.addName(d.owner, d.dropped, d.node)
+		if d.displacement && !choice[i] && choice[i-1] && choice[d.arrival] && c.changes[d.arrival].replaced != nil {
+			c.fs.disk.addName(d.owner, d.dropped, c.changes[d.arrival].replaced)
 		}
 		if !choice[i] || d.displacement {
 			continue
@@ -34,7 +34,7 @@ func (c *crash) land(choice pending.Choice) (*FS, []Loss) {
 				file.truncation = i + 1
 			}
 		}
-		c.landChange(d, choice)
+		c.landChange(i, choice)
 	}
 	for _, file := range c.files {
 		if file.links > 0 || file.synced != nil && file.synced.links > 0 { // or it is deleted, and stays so
@@ -73,8 +73,12 @@ func (l *fileLanding) finish(losses []Loss) []Loss {
 	var size int64
 	l.fs.disk.editContent(l.node, func(synced *content) {
 		for i, length := range l.lengths {
-			if l.choice[l.firstLength+i] && length.truncation == l.truncation-1 {
+			switch {
+			case !l.choice[l.firstLength+i]:
+			case length.truncation == l.truncation-1:
 				synced.size = max(synced.size, length.size)
+			case length.truncation >= l.truncation: // that truncation is lost
+				synced.size = length.size
 			}
 		}
 		synced.trim()

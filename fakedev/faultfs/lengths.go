@@ -14,10 +14,11 @@ type length struct {
 	by         *version // the first write that reached it
 }
 
-// noteStop notes where a call of fallocate(2) ended. If unsynced writes have made the file
-// longer than that, ext4 journals it as the length, until they have been written.
+// noteStop notes a length that the file can be left with, though no version ends there. If
+// unsynced writes have made a file longer than the end of an fallocate(2), ext4 journals that
+// end as the length. And a write that has been punched out has still made the file longer.
 func (n *node) noteStop(end int64) {
-	if end < n.size && len(n.stops) < keptRewrites {
+	if end <= n.size && len(n.stops) < keptRewrites {
 		n.stops = append(slices.Clip(n.stops), end) // copies of the filesystem share the array
 	}
 }

@@ -17,20 +17,15 @@ func (c *crash) order() (o pending.Order) {
 
 type slot struct {
 	dir  *node
-	name string // empty for the node itself
+	name string
 }
 
 func (c *crash) orderChanges(o *pending.Order) {
 	owned := map[*node][]int{}    // the changes that wait in each node, oldest first
-	lastAt := map[slot][]int{}    // the latest change to each name, and the arrival if it ends a visit
+	lastOwn := map[*node]int{}    // the latest change to each node itself
 	lastNaming := map[*node]int{} // the latest change that names each directory
-	barrier := 0                  // the latest change that needs all before it
-	origin := map[int][]int{}     // for each change that takes a name, what it needs for that
-	// A name, or a node's own state, goes through the values that it really had, in order.
-	follow := func(i int, s slot) {
-		o.Add(i, lastAt[s]...)
-		lastAt[s] = []int{i}
-	}
+	barrier := 0                  // the latest change that needs all before it, or under Posix all names of directories
+	names := nameOrder{o, map[slot]*nameHistory{}, map[int][]int{}}
 	for i, d := range c.changes {
 		secondHalf := i > 0 && c.changes[i-1].seq == d.seq
 		if secondHalf && c.follows(d) {
@@ -39,7 +34,9 @@ func (c *crash) orderChanges(o *pending.Order) {
 		}
 		if c.fs.profile == Ext4 || d.barrier() {
 			for ; barrier < i; barrier++ {
-				o.Add(i, barrier)
+				if earlier := c.changes[barrier]; c.fs.profile == Ext4 || earlier.barrier() || earlier.ofName() && earlier.node.dir != nil {
+					o.Add(i, barrier)
+				}
 			}
 		}
 		owned[d.owner] = append(owned[d.owner], i)
@@ -47,18 +44,17 @@ func (c *crash) orderChanges(o *pending.Order) {
 			continue
 		}
 		if !d.ofName() {
-			follow(i, slot{dir: d.owner})
+			if earlier, ok := lastOwn[d.owner]; ok {
+				o.Add(i, earlier)
+			}
+			lastOwn[d.owner] = i
 			continue
 		}
 		if d.added != "" {
-			follow(i, slot{d.owner, d.added})
+			names.arrive(i, d)
 		}
-		if left := (slot{d.owner, d.dropped}); d.arrival != none && !d.displacement {
-			origin[i], lastAt[left] = origin[d.arrival], []int{d.arrival, i} // it can skip the visit
-			o.Add(i, origin[i]...)
-		} else if d.dropped != "" {
-			origin[i] = lastAt[left]
-			follow(i, left)
+		if d.dropped != "" {
+			names.depart(i, d)
 		}
 		o.Add(i, owned[d.deletedDir()]...)
 		// No crash takes a file's old name without giving it the new one, whole path and all.
@@ -101,7 +97,7 @@ func (c *crash) orderWrites(o *pending.Order, file *dirtyFile) {
 	for i, l := range file.lengths {
 		if i > 0 && file.lengths[i-1].truncation == l.truncation {
 			o.Add(file.firstLength+i, file.firstLength+i-1)
-		} else if l.truncation != none {
+		} else if l.truncation != none && c.fs.profile == Ext4 { // btrfs can log a length over the old bytes
 			o.Add(file.firstLength+i, l.truncation)
 		}
 		journalled(file.firstLength+i, l.by)

@@ -142,6 +142,9 @@ func (f *FS) forgetCut(n *node, c *change) {
 			v.reach, v.tail = min(v.reach, c.size), v.tail || v.from >= c.size
 			return true
 		}
+		if c.kind == Punched && v.cutBy == c.seq {
+			n.noteStop(v.reach)
+		}
 		if c.kind == Resized {
 			v.to, v.reach = min(v.to, c.size), min(v.reach, c.size)
 			if v.data != nil {
@@ -156,6 +159,10 @@ func (f *FS) forgetCut(n *node, c *change) {
 // They stay readable, and may have reached the disk, but no later sync writes them.
 func (n *node) failSync(e extent) {
 	n.failures++
+	n.markFailed(e)
+}
+
+func (n *node) markFailed(e extent) {
 	n.keepVersions(func(v *version) bool {
 		if e.has(v.index()) {
 			if v.failed = true; v.data == nil {

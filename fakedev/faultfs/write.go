@@ -89,23 +89,29 @@ func (f *FS) truncate(n *node, size int64) error {
 	return nil
 }
 
-// zeroTail clears the rest of the block in which a file is to end. That dirties its page like
-// any write, except that XFS and btrfs may leave alone one that they have failed to write.
+// zeroTail clears the rest of the block in which a file is to end.
 func (f *FS) zeroTail(n *node, size int64) {
 	index := size / BlockSize
 	end := index*BlockSize + int64(len(n.dataOf(index)))
 	if end <= size || size%BlockSize == 0 {
 		return
 	}
-	b := n.blocks.Edit(index)
-	unwritten := f.profile == Posix && b.version == 0 && n.hasFailedWrites(extent{index, index + 1})
-	v := f.revise(n, b, size, end)
-	v.tail, v.reach, b.data = v.from == size, size, clip(b.data, index, size)
-	if unwritten {
-		v.failed = true
-		v.freeze(b)
+	f.zeroPart(n, index, func() {
+		b := n.blocks.Edit(index)
+		v := f.revise(n, b, size, end)
+		v.tail, v.reach, b.data = v.from == size, size, clip(b.data, index, size)
+		f.soil(n)
+	})
+}
+
+// zeroPart lets zero clear part of a block. That dirties its page like any write, except that
+// XFS and btrfs may leave alone a page that they have failed to write.
+func (f *FS) zeroPart(n *node, index int64, zero func()) {
+	block := extent{index, index + 1}
+	unwritten := f.profile == Posix && n.blocks.Get(index).version == 0 && n.hasFailedWrites(block)
+	if zero(); unwritten {
+		n.markFailed(block)
 	}
-	f.soil(n)
 }
 
 // changeFile leaves a change to a file's length or blocks pending.
@@ -143,7 +149,7 @@ func (f *FS) punch(n *node, off, end int64) {
 	for _, index := range n.stored(covering(off, end)) {
 		start := index * BlockSize
 		if from, to := max(off, start), min(end, start+int64(len(n.dataOf(index)))); from < to {
-			_, _ = f.write(n, make([]byte, to-from), from) // it needs no space
+			f.zeroPart(n, index, func() { _, _ = f.write(n, make([]byte, to-from), from) }) // it needs no space
 		}
 	}
 	n.modTime = f.tick()

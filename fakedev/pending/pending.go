@@ -14,7 +14,11 @@ type Choice []bool
 
 // Dependency says that one item lands only if another does. Two items that need
 // each other land together.
-type Dependency struct{ Item, Needs int }
+type Dependency struct {
+	Item, Needs int
+	// Given is an item without which the dependency does not hold. Mostly it is Item itself.
+	Given int
+}
 
 // Order holds direct dependencies only, which keeps it linear in the items: of
 // three that land in order, the third needs the second but does not name the
@@ -25,9 +29,12 @@ type Order []Dependency
 // Add notes that item needs each of the others.
 func (o *Order) Add(item int, needs ...int) {
 	for _, other := range needs {
-		*o = append(*o, Dependency{item, other})
+		o.AddGiven(item, other, item)
 	}
 }
+
+// AddGiven notes that item needs another, but only if the given one lands too.
+func (o *Order) AddGiven(item, needs, given int) { *o = append(*o, Dependency{item, needs, given}) }
 
 // Complete makes c legal by landing whatever its landed items need.
 func (o Order) Complete(c Choice) {
@@ -53,7 +60,7 @@ func (o Order) Prune(c Choice) {
 	}
 }
 
-func (d Dependency) brokenBy(c Choice) bool { return c[d.Item] && !c[d.Needs] }
+func (d Dependency) brokenBy(c Choice) bool { return c[d.Item] && c[d.Given] && !c[d.Needs] }
 
 // List is all that was pending on a device at one moment.
 type List[T fmt.Stringer] struct {

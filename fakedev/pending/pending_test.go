@@ -19,6 +19,20 @@ func choiceOf(bits int) pending.Choice {
 	return c
 }
 
+func TestADependencyCanHaveACondition(t *testing.T) {
+	list := pending.List[time.Month]{Items: make([]time.Month, 3)}
+	list.AddGiven(2, 1, 0)
+	completed, pruned := pending.Choice{true, false, true}, pending.Choice{true, false, true}
+	if list.Check(completed) == nil || list.Check(pending.Choice{false, false, true}) != nil {
+		t.Error("item 2 must need item 1 just when item 0 lands")
+	}
+	list.Complete(completed)
+	list.Prune(pruned)
+	if !slices.Equal(completed, pending.Choice{true, true, true}) || !slices.Equal(pruned, pending.Choice{true, false, false}) {
+		t.Errorf("completes to %v and prunes to %v", completed, pruned)
+	}
+}
+
 // The orders are arbitrary, with cycles. Trying every choice gives the answers.
 func TestCompleteAndPruneFindTheNearestLegalChoice(t *testing.T) {
 	for seed := range uint64(200) {
