@@ -33,7 +33,7 @@ func TestMutantsOfTheCrashModel(t *testing.T) {
 		t.Fatalf("%v\n%s", err, output)
 	}
 	run := func(t *testing.T, kindness string, seed, sequences int) (output string, passed bool) {
-		test := exec.CommandContext(t.Context(), program, "-test.v", "-test.timeout=5m", "-test.run", "TestConformance/^ext4$",
+		test := exec.CommandContext(t.Context(), program, "-test.v", "-test.timeout=5m", "-workers=1", "-test.run", "TestConformance/^ext4$",
 			fmt.Sprint("-seed=", seed), fmt.Sprint("-sequences=", sequences))
 		test.Env = append(os.Environ(), kindnessVariable+"="+kindness)
 		out, err := test.CombinedOutput()

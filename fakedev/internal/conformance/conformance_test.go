@@ -80,12 +80,7 @@ func TestConformance(t *testing.T) {
 				group.Go(func() { r.work(k, dir) })
 			}
 			group.Wait()
-			for _, what := range slices.Sorted(maps.Keys(r.counts)) {
-				t.Logf("%6d %s", r.counts[what], what)
-			}
-			if tg.fs == kernelfs.Ext4 {
-				t.Log(r.census)
-			}
+			r.log()
 		})
 	}
 }
@@ -134,14 +129,7 @@ func (r *run) work(k *kernel, fuseDir string) {
 			return
 		}
 		s := draw(*firstSeed + n - 1)
-		var subjects []subject
-		for _, profile := range r.profiles {
-			subjects = append(subjects, direct(profile))
-		}
-		if r.count("sequences through FUSE too", s.Seed%fuseShare == 0) {
-			subjects = append(subjects, throughFUSE(r.profiles[0], k.caller, fuseDir))
-		}
-		if err := r.trial(k, s, subjects...); err != nil {
+		if err := r.trial(k, s, r.subjects(k, s, fuseDir)...); err != nil {
 			r.failed.Add(1)
 			r.t.Errorf("sequence %d: %v\nreplay: go test ./fakedev/internal/conformance -run 'TestConformance/^%s$' -seed %d -sequences 1",
 				n, err, r.name, s.Seed)
@@ -149,12 +137,26 @@ func (r *run) work(k *kernel, fuseDir string) {
 	}
 }
 
-// trial returns nil only if each subject has left the kernel's state.
+func (r *run) subjects(k *kernel, s sequence, fuseDir string) (subjects []subject) {
+	for _, profile := range r.profiles {
+		subjects = append(subjects, direct(profile))
+	}
+	if r.count("sequences through FUSE too", s.Seed%fuseShare == 0) {
+		subjects = append(subjects, throughFUSE(r.profiles[0], k.caller, fuseDir))
+	}
+	return subjects
+}
+
 func (r *run) trial(k *kernel, s sequence, subjects ...subject) error {
 	o, err := k.run(s)
 	if err != nil {
 		return fmt.Errorf("%s%w", s.story(o), err)
 	}
+	return r.judge(k, s, o, subjects)
+}
+
+// judge returns nil only if each subject has left the kernel's state, or a known bug explains it.
+func (r *run) judge(k *kernel, s sequence, o outcome, subjects []subject) error {
 	r.count("sequences", true)
 	r.count("sequences cut during a call", o.midCall)
 	r.count("sequences in which a sync succeeded after one had failed", o.retriedSync())
@@ -190,4 +192,13 @@ func (r *run) count(what string, condition bool) bool {
 		r.counts[what]++
 	}
 	return condition
+}
+
+func (r *run) log() {
+	for _, what := range slices.Sorted(maps.Keys(r.counts)) {
+		r.t.Logf("%6d %s", r.counts[what], what)
+	}
+	if r.fs == kernelfs.Ext4 {
+		r.t.Log(r.census)
+	}
 }

@@ -42,6 +42,7 @@ type outcome struct {
 	// midCall says that the last of them had not returned, or had returned an error.
 	midCall bool
 	tree    tree
+	ignored string // a name that a kernel bug may have spoilt
 }
 
 // retriedSync reports whether a sync succeeded after one had failed.

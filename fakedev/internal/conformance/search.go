@@ -24,7 +24,8 @@ var errUndecided = errors.New("the model has too many states to try them all")
 // the items mean: only a tree that Apply has really left counts.
 type search struct {
 	*faultfs.Pending
-	want tree
+	want    tree
+	ignored string // a path that counts for nothing, with all below it
 
 	tried    int
 	nearest  tree
@@ -32,8 +33,8 @@ type search struct {
 	distance int            // of nearest from want; 0 if the model has the state
 }
 
-func newSearch(p *faultfs.Pending, want tree) *search {
-	return &search{Pending: p, want: want, distance: math.MaxInt}
+func newSearch(p *faultfs.Pending, o outcome) *search {
+	return &search{Pending: p, want: o.tree.without(o.ignored), ignored: o.ignored, distance: math.MaxInt}
 }
 
 // leave returns the tree that a legal choice leaves.
@@ -46,7 +47,7 @@ func leave(p *faultfs.Pending, choice pending.Choice) tree {
 // try returns how far a choice is from the wanted tree.
 func (s *search) try(choice pending.Choice) int {
 	s.tried++
-	got := leave(s.Pending, choice)
+	got := leave(s.Pending, choice).without(s.ignored)
 	distance := got.distance(s.want)
 	if distance < s.distance {
 		s.nearest, s.choice, s.distance = got, slices.Clone(choice), distance
@@ -99,10 +100,19 @@ func (s *search) exhaust() (found bool, err error) {
 	return false, nil
 }
 
+func within(some, all pending.Choice) bool {
+	for i, lands := range some {
+		if lands && !all[i] {
+			return false
+		}
+	}
+	return true
+}
+
 // choices yields each legal choice of that many items once.
 func choices(order pending.Order, items int) func(yield func(pending.Choice) bool) {
 	return func(yield func(pending.Choice) bool) {
-		// The items in least must land, and only those in most may. Both are legal.
+		// The items in least must land, which is legal, and only those in most may.
 		var between func(least, most pending.Choice) bool
 		between = func(least, most pending.Choice) bool {
 			for i := range items {
@@ -110,8 +120,7 @@ func choices(order pending.Order, items int) func(yield func(pending.Choice) boo
 					with, without := slices.Clone(least), slices.Clone(most)
 					with[i], without[i] = true, false
 					order.Complete(with)
-					order.Prune(without)
-					return between(least, without) && between(with, most)
+					return between(least, without) && (!within(with, most) || between(with, most))
 				}
 			}
 			return yield(least)

@@ -18,7 +18,7 @@ func TestChoicesAreTheLegalOnes(t *testing.T) {
 		rng := rand.New(rand.NewPCG(seed, 0))
 		list := pending.List[op]{Items: make([]op, items)}
 		for range rng.IntN(10) {
-			list.Add(rng.IntN(items), rng.IntN(items))
+			list.AddGiven(rng.IntN(items), rng.IntN(items), rng.IntN(items))
 		}
 		yielded := map[string]int{}
 		for choice := range choices(list.Order, items) {
@@ -64,7 +64,7 @@ func TestWhatIsAMismatch(t *testing.T) {
 	} {
 		m := newModel(faultfs.Posix, s)
 		must(m.doAll(s.Calls))
-		o := outcome{s.Calls, c.midCall, c.edit(treeOf(m.FS))}
+		o := outcome{calls: s.Calls, midCall: c.midCall, tree: c.edit(treeOf(m.FS))}
 		sub := direct(faultfs.Posix)
 		found, err := sub.explain(s, o, true)
 		must(err)

@@ -61,6 +61,11 @@ func (t tree) find(name string) entry {
 	return entry{}
 }
 
+// without leaves out a path and all below it, or with "" nothing.
+func (t tree) without(name string) tree {
+	return slices.DeleteFunc(slices.Clone(t), func(e entry) bool { return strings.HasPrefix(e.path+"/", name+"/") })
+}
+
 // distance is 0 between equal trees. A name counts for more than all the bytes of a file.
 func (t tree) distance(other tree) int {
 	const perName = 8 * maxLength

@@ -50,7 +50,7 @@ func (sub subject) explain(s sequence, o outcome, exact bool) (*search, error) {
 		if err != nil {
 			return nil, fmt.Errorf("on %s: %w", sub.name, err)
 		}
-		next := newSearch(p, o.tree)
+		next := newSearch(p, o)
 		if searches = append(searches, next); next.guess() {
 			return next, nil
 		}
