@@ -30,8 +30,8 @@ const (
 	// maxHangs is after how many time-outs it stops.
 	maxHangs = 2
 	// Once something has failed, it goes on only while new kinds of failure turn up: each
-	// within this share of the budget.
-	quietShare = 16
+	// within this share of the budget, or this many states.
+	quietShare, fewestQuiet = 16, 64
 	// fruitlessWork is how much may go on subsets that give no new state.
 	fruitlessWork = 2_000_000
 	// mostAlike is how many culprits of one kind it looks into.
@@ -71,7 +71,7 @@ type culprit struct {
 }
 
 func (x *Explorer) exhausted() bool {
-	if x.hangs >= maxHangs || len(x.failures) > 0 && x.quiet > x.States/quietShare {
+	if x.hangs >= maxHangs || len(x.failures) > 0 && x.quiet > max(x.States/quietShare, fewestQuiet) {
 		x.leftOut.AfterFailure = true
 	}
 	return x.err != nil || x.work > maxWork || x.leftOut.AfterFailure
