@@ -8,6 +8,17 @@ import (
 	"github.com/powercut/powercut/fakedev/faultfs"
 )
 
+func TestATruncationWaitsForAModeOnlyOnExt4(t *testing.T) {
+	for _, profile := range profiles {
+		f := play(t, faultfs.New(faultfs.WithProfile(profile)), "put f x; syncfs")
+		must(t, f.Chmod("f", 0o600))
+		p := play(t, f, "truncate f 0").Pending(false)
+		if alone := p.Check([]bool{false, true}) == nil; len(p.Items) != 2 || alone != (profile == faultfs.Posix) {
+			t.Errorf("%v: %v are ordered by %v", profile, p.Items, p.Order)
+		}
+	}
+}
+
 // Each case has a state of several blocks that a kernel filesystem has left, or must not leave.
 func TestStatesOfSeveralBlocks(t *testing.T) {
 	zeros := func(n int) string { return strings.Repeat("\x00", n) }

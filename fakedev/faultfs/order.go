@@ -20,9 +20,15 @@ type slot struct {
 	name string
 }
 
+// aspect is a node's attributes, or else its size and blocks. Each changes in order.
+type aspect struct {
+	node       *node
+	attributes bool
+}
+
 func (c *crash) orderChanges(o *pending.Order) {
-	owned := map[*node][]int{}    // the changes that wait in each node, oldest first
-	lastOwn := map[*node]int{}    // the latest change to each node itself
+	owned := map[*node][]int{} // the changes that wait in each node, oldest first
+	lastOwn := map[aspect]int{}
 	lastNaming := map[*node]int{} // the latest change that names each directory
 	barrier := 0                  // the latest change that needs all before it, or under Posix all names of directories
 	names := nameOrder{o, map[slot]*nameHistory{}, map[int][]int{}}
@@ -44,10 +50,11 @@ func (c *crash) orderChanges(o *pending.Order) {
 			continue
 		}
 		if !d.ofName() {
-			if earlier, ok := lastOwn[d.owner]; ok {
+			own := aspect{d.owner, d.kind == Attributed}
+			if earlier, ok := lastOwn[own]; ok {
 				o.Add(i, earlier)
 			}
-			lastOwn[d.owner] = i
+			lastOwn[own] = i
 			continue
 		}
 		if d.added != "" {
@@ -59,6 +66,9 @@ func (c *crash) orderChanges(o *pending.Order) {
 		o.Add(i, owned[d.deletedDir()]...)
 		// No crash takes a file's old name without giving it the new one, whole path and all.
 		if d.kind == MovedOut && !d.barrier() {
+			if d.node.links == 0 { // unless the file has been deleted since
+				continue
+			}
 			if secondHalf {
 				o.Add(i, i-1)
 			}

@@ -62,6 +62,7 @@ type queuedChange struct {
 	owner *node
 	// Under Posix only; see visits.go.
 	arrival      int  // the change that began the visit which this one ends, or none
+	shortcut     bool // this stands for the removal of a visitor that a rename has replaced
 	displacement bool // this stands for the removal of the file that the arrival replaced
 }
 

@@ -8,9 +8,11 @@ import "github.com/powercut/powercut/fakedev/pending"
 //	create t; rename t f; create t; rename t g    can leave g without f
 //	rename a f; rename b f                        can leave a, and b's file as f
 //	rename a b; rename b c; create a              can leave c, the new a, and the old b
+//	rename a f; rename b f                        can leave b alone
 //
-// In the first two, a change lands without the arrival before it. In the last the rename to b
-// has to land, to free a, so the file that it displaced is an item of its own.
+// In the first two, a change lands without the arrival before it. The others take an item that
+// no call made. In the third the rename to b has to land, to free a, so the removal of the file
+// that it displaced is an item. In the last, a shortcut removes a's file from where it was.
 
 // skippable reports a change that can begin a visit. To skip half of a change that lands whole
 // could give a directory two parents, and to skip one that deletes a directory could delete
@@ -19,13 +21,17 @@ func (c *change) skippable() bool {
 	return c.added != "" && c.kind != Exchanged && !c.barrier() && c.deletedDir() == nil
 }
 
-// findVisits tells each change that ends a visit which began it, and adds the displacements.
+// findVisits tells each change that ends a visit which began it, and adds those items.
 func findVisits(changes []queuedChange) []queuedChange {
 	all, arrivals := make([]queuedChange, 0, len(changes)), map[slot]int{}
 	for _, d := range changes {
 		left, entered := slot{d.owner, d.dropped}, slot{d.owner, d.added}
 		if arrival, ok := arrivals[left]; ok {
 			d.arrival = arrival
+		}
+		if arrival, ok := arrivals[entered]; ok && d.skippable() && all[arrival].kind == Renamed {
+			removal := &change{seq: d.seq, call: d.call, kind: Removed, node: d.replaced, dropped: d.added}
+			all = append(all, queuedChange{change: removal, owner: d.owner, arrival: arrival, shortcut: true})
 		}
 		delete(arrivals, left)
 		if delete(arrivals, entered); d.skippable() {
@@ -81,6 +87,8 @@ func (o nameOrder) arrive(i int, d queuedChange) {
 
 func (o nameOrder) depart(i int, d queuedChange) {
 	switch h := o.history(d.owner, d.dropped); {
+	case d.shortcut:
+		o.origins[i] = o.origins[d.arrival]
 	case d.displacement:
 		o.Add(i, h.departure)
 		h.departure = i
@@ -95,6 +103,9 @@ func (o nameOrder) depart(i int, d queuedChange) {
 // landChange lands a change on the names as they are, whichever visits have been skipped.
 func (c *crash) landChange(i int, choice pending.Choice) {
 	d := &c.changes[i]
+	if d.shortcut && choice[d.arrival] {
+		return // the rename that replaced the file removes it
+	}
 	for from := d.arrival; from != none && !choice[from]; from = c.changes[from].arrival {
 		d.dropped = c.changes[from].dropped // the name that the file still has, if any
 	}
@@ -114,13 +125,15 @@ func (f *FS) durableChild(dir *node, name string) *node {
 	return nil
 }
 
-// traceless marks the arrivals that nobody can miss: the file has moved on, and they replaced nothing.
+// traceless marks what nobody can miss: shortcuts, and arrivals that replaced nothing, if the
+// file has moved on.
 func (c *crash) traceless(choice pending.Choice) []bool {
 	marks := make([]bool, len(c.changes))
 	for i := len(marks) - 1; i >= 0; i-- {
 		if from := c.changes[i].arrival; from != none && (choice[i] || marks[i]) && c.changes[from].replaced == nil {
 			marks[from] = true
 		}
+		marks[i] = marks[i] || c.changes[i].shortcut
 	}
 	return marks
 }

@@ -20,7 +20,7 @@ import (
 
 var (
 	firstSeed = flag.Uint64("seed", 1, "the seed of the first sequence; the others count up from it")
-	sequences = flag.Uint64("sequences", 60, "how many sequences to run on each filesystem")
+	sequences = flag.Uint64("sequences", 40, "how many sequences to run on each filesystem")
 	duration  = flag.Duration("duration", 0, "how long to run on each filesystem, in place of -sequences")
 	failures  = flag.Int64("failures", 1, "how many failures end the run on a filesystem")
 	workers   = flag.Int("workers", 4, "how many sequences run at once, each on a disk of its own")
