@@ -79,23 +79,34 @@ func (m *Machine) prepareCut() {
 	}
 }
 
-// reachNextChange lets a busy store go on to the first request after its next answer. The
-// next operation has then changed the page cache, and synced nothing.
+// reachNextChange lets a busy store go on to the first request after a flush that it has
+// answered. Its next operation has then changed the page cache, and synced nothing.
 func (m *Machine) reachNextChange() {
-	const mostRequests = 32
-	owed := m.owed
-	for left := mostRequests; left > 0 && m.owed > 0 && owed > 1 && !m.current.faulted && m.ctx.Err() == nil; {
-		if len(m.held) == 0 {
-			if !m.Sleep(blockedSilence) {
+	if m.owed < 2 {
+		return
+	}
+	const mostRequests, longestSilence = 32, 100 * time.Millisecond
+	const answerLag = time.Millisecond // the pipe is slower than the next request
+	owedAtFlush := 0                   // if that was the last request to go
+	for left := mostRequests; left > 0 && m.owed > 0 && !m.current.faulted && m.ctx.Err() == nil; {
+		switch {
+		case len(m.held) == 0:
+			if !m.Sleep(longestSilence) {
 				return
 			}
-			continue
-		}
-		if m.hear(); m.owed < owed {
+		case m.owed < owedAtFlush:
 			return
+		case owedAtFlush > 0 && m.Sleep(answerLag):
+		case m.owed == 1: // no operation is left to come next
+			return
+		default:
+			i := m.dice.IntN(len(m.held))
+			if owedAtFlush = 0; m.held[i].Op == faultfs.OpSync {
+				owedAtFlush = m.owed
+			}
+			m.release(i)
+			left--
 		}
-		m.release(m.dice.IntN(len(m.held)))
-		left--
 	}
 }
 
