@@ -68,7 +68,6 @@ type Machine struct {
 	spared int // reads that go through before an armed one fails
 	// faulted is set if the last incarnation met an injected error.
 	faulted bool
-	mapped  bool // the store has written through a mapping
 	calls   uint64
 	leaked  bool
 }
@@ -259,11 +258,7 @@ func (m *Machine) release(i int) {
 		if m.current.writeBacks == 0 {
 			fault = m.faultFor(call.Call)
 		}
-		m.calls++
-		m.cfg.Evidence.note(call.Call, fault)
-		if m.cfg.Trace != nil {
-			m.cfg.Trace("fs " + describe(call.Call, fault))
-		}
+		m.note(call.Call, fault)
 	}
 	if fault.Err != nil {
 		m.current.faulted = true
@@ -273,10 +268,19 @@ func (m *Machine) release(i int) {
 		m.observer.Unmodelled(call.Name)
 	}
 	// Linux may write a mapped page at any time, but left alone it would wait for a sync.
-	if m.mapped = m.mapped || call.Mapped; m.mapped && !call.Mapped && m.dice.IntN(8) == 0 {
+	if _, kernel := m.kernel(); m.cfg.Host.Killable() && !kernel && !call.Mapped && m.calls%7 == 0 {
 		m.current.WriteBack()
 	}
 	call.release <- fault
+}
+
+// note records a call that is let go.
+func (m *Machine) note(call faultfs.Call, fault faultfs.Fault) {
+	m.calls++
+	m.cfg.Evidence.note(call, fault)
+	if m.cfg.Trace != nil {
+		m.cfg.Trace("fs " + describe(call, fault))
+	}
 }
 
 func (m *Machine) faultFor(call faultfs.Call) faultfs.Fault {
@@ -388,6 +392,8 @@ func (m *Machine) end(kind histories.OutageKind) {
 		for _, call := range m.held {
 			if call.Op != faultfs.OpWrite || kind == histories.Power && !call.Mapped {
 				call.release <- faultfs.Fault{Err: syscall.EINTR}
+			} else {
+				m.note(call.Call, faultfs.Fault{})
 			}
 		}
 	}
