@@ -101,7 +101,7 @@ func (a *App) sweepFlags(o *options) *pflag.FlagSet {
 	f.StringVar(&o.start.From, "from", "", "a command or a file store starts on a copy of the files in `DIR`")
 	f.StringVar(&o.start.Setup, "setup", "", "it starts on what the shell `COMMAND` leaves;\nit runs once, inside that copy or an empty folder")
 	o.filesystems = make(volume.Filesystems, 1)
-	f.Var(&o.filesystems, "fs", "the filesystem: posix or ext4, simulated; or kernel:ext4, kernel:xfs or\nkernel:btrfs, as root. Each in a `LIST` is a configuration")
+	f.Var(&o.filesystems, "fs", "the filesystem: posix or ext4, simulated; or kernel:ext4, kernel:xfs or kernel:btrfs, as root. Each in a `LIST` is a configuration")
 	o.device.AddFlags(f)
 	f.StringVar(&o.replay, "replay", "", "run the history in `FILE` again, and say if it came out the same")
 	f.StringVar(&o.shrink, "shrink", "", "cut the failing history in `FILE` down to a few operations")
