@@ -37,7 +37,7 @@ func contents(fsys *faultfs.FS) files {
 // named creates the file f, with a durable name.
 func named(flag int) *os.File {
 	file := create("f", flag)
-	syncDir(".")
+	syncRoot()
 	return file
 }
 
@@ -83,7 +83,7 @@ var features = []struct {
 
 	{program: program("sync of directories", func() {
 		check(os.Mkdir("d", 0o755))
-		syncDir(".")
+		syncRoot()
 		create("d/kept", 0)
 		check(unix.Fdatasync(int(get(os.Open("d")).Fd())))
 		check(create("d/lost", 0).Sync())
@@ -141,7 +141,7 @@ var features = []struct {
 		check(errors.Join(os.Mkdir("d", 0o755), os.Symlink("d/f", "link"), os.WriteFile("link", []byte("x"), 0o644)))
 		want(get(os.Readlink("link")), "d/f")
 		want(get(os.Lstat("link")).Size(), 3)
-		syncDir(".")
+		syncRoot()
 	}), cached: files{"link": "-> d/f", "d/f": "x"}, durable: files{"link": "-> d/f"}},
 
 	{program: program("sockets and FIFOs", func() {
@@ -177,7 +177,7 @@ var features = []struct {
 			check(unix.Linkat(unix.AT_FDCWD, fmt.Sprint("/proc/self/fd/", file.Fd()), unix.AT_FDCWD, name, unix.AT_SYMLINK_FOLLOW))
 			want(get(file.Stat()).Sys().(*syscall.Stat_t).Nlink, 1)
 		}
-		syncDir(".")
+		syncRoot()
 	}), cached: files{"synced": "x", "unsynced": "x"}, durable: files{"synced": "x", "unsynced": ""}},
 
 	{program: program("holes", func() {
@@ -191,7 +191,7 @@ var features = []struct {
 	{program: program("RENAME_EXCHANGE", func() {
 		get(create("a", unix.O_SYNC).WriteString("1"))
 		check(os.Mkdir("b", 0o755))
-		syncDir(".")
+		syncRoot()
 		check(unix.Renameat2(unix.AT_FDCWD, "a", unix.AT_FDCWD, "b", unix.RENAME_EXCHANGE))
 	}), cached: files{"b": "1"}, durable: files{"a": "1"}},
 
@@ -277,7 +277,7 @@ var features = []struct {
 		get(file.WriteString("abc"))
 		check(file.Truncate(2))
 		want(string(get(os.ReadFile(fmt.Sprint("/proc/self/fd/", file.Fd())))), "ab")
-		syncDir(".")
+		syncRoot()
 	}), cached: files{}},
 
 	{program: program("long listing", func() {

@@ -66,7 +66,7 @@ func create(name string, flag int) *os.File {
 	return get(os.OpenFile(name, os.O_RDWR|os.O_CREATE|flag, 0o644))
 }
 
-func syncDir(name string) { check(get(os.Open(name)).Sync()) }
+func syncRoot() { check(get(os.Open(".")).Sync()) }
 
 func must(t testing.TB, err error) {
 	t.Helper()

@@ -49,27 +49,13 @@ func New(cfg Config, observer drive.Observer, dice workload.Dice) *Machine {
 	}, dice.Rand)}
 }
 
-var callKinds = map[device.Op]histories.CallKind{
-	device.Read: histories.CallDiskRead, device.Write: histories.CallDiskWrite, device.Fsync: histories.CallDiskSync,
-}
-
-// fact returns a request as a history has it.
-func fact(r disk.Request) histories.Call {
-	return histories.Call{Number: r.Number, Kind: callKinds[r.Op], Offset: uint64(r.Offset), Length: uint64(r.Length)}
-}
-
 // failure returns a fault as a history has it.
 func failure(f disk.Fault) histories.FailedCall {
-	failed := histories.FailedCall{Call: fact(f.Request), Error: "EIO"}
+	var dropped []disk.Loss
 	for _, w := range f.Dropped {
-		failed.Dropped = append(failed.Dropped, lostWrite(histories.LostCachedWrite, w, nil))
+		dropped = append(dropped, disk.Loss{Request: w, Cached: true})
 	}
-	return failed
-}
-
-func lostWrite(kind histories.LossKind, w disk.Request, kept []bool) histories.Loss {
-	call := fact(w)
-	return histories.Loss{Kind: kind, Call: call, Offset: call.Offset, Length: call.Length, Kept: kept}
+	return histories.FailedCall{Call: volume.DiskFact(f.Request), Error: "EIO", Dropped: volume.DiskLosses(dropped).Facts}
 }
 
 // enter runs the store's code, and reports what went wrong in it.
@@ -184,13 +170,7 @@ func (*Machine) Sleep(time.Duration) bool { return false }
 // Outage drops the store.
 func (m *Machine) Outage(kind histories.OutageKind, cut workload.Cut) (losses drive.Losses) {
 	if kind == histories.Power {
-		for _, l := range m.disk.PowerLoss(disk.Cut{SurvivalPercent: cut.Survival, Scatter: cut.Scatter, Spare: cut.Spare}) {
-			kind := histories.LostInFlightWrite
-			if l.Cached {
-				kind = histories.LostCachedWrite
-			}
-			losses.Add(l.Index, lostWrite(kind, l.Request, l.Kept))
-		}
+		losses = volume.DiskLosses(m.disk.PowerLoss(disk.Cut{SurvivalPercent: cut.Survival, Scatter: cut.Scatter, Spare: cut.Spare}))
 	} else {
 		m.disk.Kill()
 	}

@@ -39,12 +39,13 @@ func (a *App) record(ctx context.Context, o *options) (_ string, err error) {
 			return started{runner, files}, err
 		},
 	}
-	if store.RunsOnce() {
+	switch {
+	case store.RunsOnce():
 		s.Jobs, s.Seeds, s.Spec = 1, o.commandSeeds(len(store.Configs)), a.commandSpecs(store, o)
 		s.NewRunner = func() (job.Runner, error) { return a.explorer(files, o) }
-	} else if o.trace {
+	case o.trace:
 		s.Jobs = 1
-	} else if !o.given("jobs") && !o.given("seed") && s.Jobs > 1 {
+	case !o.given("jobs") && !o.given("seed") && s.Jobs > 1:
 		s.Sleepers = 6 * s.Jobs
 	}
 	if s.Dir == "" {

@@ -71,7 +71,7 @@ func (m *fakeMachine) Step() bool {
 type transcript []string
 
 func (t *transcript) Write(e *histories.Event) error {
-	words := map[histories.Type]string{
+	words := map[histories.Type]string{ //nolint:exhaustive // the driver's machine here gives no others
 		histories.Invoke: e.Op.String(), histories.Complete: string(e.Status), histories.Outage: e.Kind.String(),
 		histories.Abort: e.Reason.String(), histories.Fault: "fault", histories.End: "end",
 	}

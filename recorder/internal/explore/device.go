@@ -83,7 +83,8 @@ func (m simulated) Unsynced() *Unsynced {
 		k := key{call: item.Call.Number, kind: item.Kind}
 		if item.Kind == faultfs.Extended {
 			k.kind = faultfs.Written
-		} else if item.Kind == faultfs.MadeDir {
+		}
+		if item.Kind == faultfs.MadeDir {
 			k.name = item.Name
 		}
 		place, ok := places[k]

@@ -28,16 +28,15 @@ var shiftingModes = map[uint64]string{
 // notification and response are struct seccomp_notif and seccomp_notif_resp.
 type (
 	notification struct {
-		id         uint64
-		pid, flags uint32
-		call       int32
-		arch       uint32
-		address    uint64
-		args       [6]uint64
+		id     uint64
+		pid, _ uint32
+		call   int32
+		_      [12]byte // the machine, and the call's address
+		args   [6]uint64
 	}
 	response struct {
 		id    uint64
-		value int64
+		_     int64 // what the call returns
 		errno int32 // negated
 		flags uint32
 	}
