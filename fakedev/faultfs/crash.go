@@ -145,10 +145,14 @@ func (file *dirtyFile) drawLength(d dice, choice pending.Choice, profile Profile
 			choice[file.firstLength+p.length] = true
 		}
 	}
-	if lands := d.lands(); lagging || lands && d.sometimes(2) {
+	// A journal is committed far more often than data is written back, so lengths lean to landing.
+	switch ahead := d.lands() || d.sometimes(3); {
+	case lagging:
 		count = d.IntN(count + 1)
-	} else if !lands {
+	case !ahead:
 		count = 0
+	case count > 0 && d.sometimes(2):
+		count = 1 + d.IntN(count)
 	}
 	if count > 0 {
 		choice[file.firstLength+count-1] = true

@@ -148,7 +148,9 @@ func boot(s settings, c counters, d disk) *FS {
 	d.records, d.tag = d.records.Borrow(), cow.NewTag()
 	f := &FS{settings: s, counters: c, disk: d, loaded: map[int64]*node{}, usedBlocks: d.usedBlocks}
 	f.dirty.which = 1
-	f.watch(func(*watchers) {})
+	if !s.noCallLog {
+		f.watchers.Store(new(watchers))
+	}
 	return f
 }
 

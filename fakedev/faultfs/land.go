@@ -61,7 +61,11 @@ func (l *fileLanding) landBefore(seq uint64) {
 	for l.seq = seq; l.next < len(l.pieces) && l.pieces[l.next].seq < seq; l.next++ {
 		if p := &l.pieces[l.next]; l.choice[l.firstPiece+l.next] {
 			start := p.from / p.unit * p.unit
-			l.fs.landBytes(l.node, p.version, start, start+p.unit)
+			end := start + p.unit
+			for l.next+1 < len(l.pieces) && l.pieces[l.next+1].version == p.version && l.choice[l.firstPiece+l.next+1] {
+				l.next, end = l.next+1, end+p.unit
+			}
+			l.fs.landBytes(l.node, p.version, start, end)
 		}
 	}
 }

@@ -41,13 +41,19 @@ func (c *crash) listLengths(file *dirtyFile, truncations []int) {
 
 // addLengths adds to found the lengths of pieces that were written to a file of length base.
 func (file *dirtyFile) addLengths(pieces []piece, base int64, truncation int, found ...length) {
-	found = append(found, length{size: blocksFor(base) * BlockSize})
+	found = append(slices.Grow(found, 4+len(pieces)), length{size: blocksFor(base) * BlockSize})
 	for _, size := range file.stops {
 		found = append(found, length{size: size})
 	}
-	for _, p := range pieces {
-		if p.reach > base {
-			found = append(found, length{size: p.shownBy, by: p.version}, length{size: p.reach, by: p.version}, length{size: blocksFor(p.reach) * BlockSize})
+	for i, p := range pieces {
+		if p.reach <= base {
+			continue
+		}
+		if p.shownBy != p.reach {
+			found = append(found, length{size: p.shownBy, by: p.version})
+		}
+		if i == 0 || pieces[i-1].version != p.version {
+			found = append(found, length{size: p.reach, by: p.version}, length{size: blocksFor(p.reach) * BlockSize})
 		}
 	}
 	slices.SortFunc(found, func(a, b length) int { return cmp.Compare(b.size, a.size) })

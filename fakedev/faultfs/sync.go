@@ -83,8 +83,7 @@ func (f *FS) landBytes(n *node, v *version, from, to int64) {
 		data = n.dataOf(index)
 	}
 	f.disk.editContent(n, func(synced *content) {
-		if to-from < BlockSize {
-			start, end := int(from%BlockSize), int(to-index*BlockSize)
+		if start, end := int(from%BlockSize), int(to-index*BlockSize); start > 0 || end < max(len(data), len(synced.dataOf(index))) {
 			mixed := make([]byte, max(len(synced.dataOf(index)), min(end, len(data))))
 			copy(mixed, synced.dataOf(index))
 			clear(mixed[min(start, len(mixed)):min(end, len(mixed))])

@@ -165,9 +165,12 @@ func (s *search) make(t *trial) (o outcome) {
 
 func (s *search) verify(ctx context.Context, worker int, t *trial, o *outcome) {
 	const shownFiles = 32
-	state := o.State
-	state.Files = state.Files.Kill()
-	if o.exit, o.err = s.subject.Verify(ctx, worker, state, t.point.outage); o.exit.Status != histories.OK {
+	o.exit, o.err = s.subject.Verify(ctx, worker, o.State, t.point.outage)
+	if o.err == nil && o.exit.Status != histories.OK {
+		// The verification may have changed the files. Making them again here is cheaper than a copy of each state.
+		if o.State, _, o.err = t.unsynced.Apply(t.choice); o.err != nil {
+			return
+		}
 		files, others := s.filesUnlikeAfter(o.Files)
 		files = append(files, others...)
 		o.seen.Files = files[:min(len(files), shownFiles)]
