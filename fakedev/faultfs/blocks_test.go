@@ -19,6 +19,17 @@ func TestATruncationWaitsForAModeOnlyOnExt4(t *testing.T) {
 	}
 }
 
+func TestEvictingARangeLeavesTheOtherPages(t *testing.T) {
+	f := play(t, faultfs.New(), "put f a; write f c 4096; syncfs; write f x 0; write f y 4096; failsync f")
+	file := open(t, f, "f").Node()
+	if !file.Evict(1, 1) || file.Evict(1, 1) {
+		t.Error("the page was not evicted just once")
+	}
+	if got := tree(t, f)["f"]; got[0] != 'a' || got[4096] != 'y' {
+		t.Errorf("the blocks begin with %c and %c", got[0], got[4096])
+	}
+}
+
 // Each case has a state of several blocks that a kernel filesystem has left, or must not leave.
 func TestStatesOfSeveralBlocks(t *testing.T) {
 	zeros := func(n int) string { return strings.Repeat("\x00", n) }

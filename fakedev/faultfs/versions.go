@@ -184,22 +184,34 @@ func (f *FS) Evict() (evicted bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for _, n := range f.dirty.nodes {
-		if n.failures == 0 {
-			continue
+		evicted = f.evict(n, onwards(0)) || evicted
+	}
+	return evicted
+}
+
+// Evict is [FS.Evict] for the pages of a range of one file.
+func (n Node) Evict(offset, length int64) (evicted bool) {
+	n.fs.mu.Lock()
+	defer n.fs.mu.Unlock()
+	return n.fs.evict(n.node, covering(offset, offset+length))
+}
+
+func (f *FS) evict(n *node, e extent) (evicted bool) {
+	if !n.hasFailedWrites(e) {
+		return false
+	}
+	f.disk.editContent(n, (*content).trim) // of what leavesTail has left
+	unwritten := map[int64]bool{}
+	for i := range n.versions {
+		if v := &n.versions[i]; v.from < v.to && e.has(v.index()) {
+			unwritten[v.index()] = v.failed
 		}
-		f.disk.editContent(n, (*content).trim) // of what leavesTail has left
-		unwritten := map[int64]bool{}
-		for i := range n.versions {
-			if v := &n.versions[i]; v.from < v.to {
-				unwritten[v.index()] = v.failed
-			}
-		}
-		n.keepVersions(func(v *version) bool { return !unwritten[v.index()] })
-		for index, drop := range unwritten {
-			if drop && n.dataOf(index) != nil {
-				f.reread(n, index)
-				evicted = true
-			}
+	}
+	n.keepVersions(func(v *version) bool { return !unwritten[v.index()] })
+	for index, drop := range unwritten {
+		if drop && n.dataOf(index) != nil {
+			f.reread(n, index)
+			evicted = true
 		}
 	}
 	return evicted

@@ -40,10 +40,11 @@ const (
 	syncfs
 	failingFsync // an fsync during which the disk fails its first write
 	voidSync     // never drawn: a sync that the model is not to be held to
-	// The kernel may do these at any time, so the model does not hear of them.
+	// The kernel may do the next three at any time, so the model does not hear of them.
 	writeBack
 	slowWriteBack // a commit overtakes its first write
 	commit
+	evict // never drawn: the model drops the pages that a sync has failed to write
 )
 
 var opNames = [...]string{
@@ -52,7 +53,7 @@ var opNames = [...]string{
 	writeDsync: "O_DSYNC write", store: "mapped store", truncate: "truncate", allocate: "fallocate",
 	reserve: "fallocate KEEP_SIZE", punch: "punch", fsync: "fsync", fdatasync: "fdatasync",
 	fsyncDir: "fsync directory", msync: "msync", syncfs: "syncfs", failingFsync: "failing fsync",
-	voidSync: "void sync", writeBack: "write back", commit: "commit the journal",
+	evict: "evict", voidSync: "void sync", writeBack: "write back", commit: "commit the journal",
 	slowWriteBack: "write back (overtaken by a commit)",
 }
 

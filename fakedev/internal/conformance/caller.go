@@ -121,7 +121,7 @@ func (s *system) do(dir string, c call) error {
 	case writeBack: // asked only on FUSE; a kernel filesystem's mount does these
 		fusefs.WriteBack(dir, []int{os.Getpid()})
 		return nil
-	case slowWriteBack, commit, voidSync:
+	case slowWriteBack, commit, voidSync, evict:
 		return nil
 	case create, write, writeSync, writeDsync, store, truncate, allocate, reserve, punch, fsync, fdatasync, fsyncDir, msync, failingFsync:
 	}
@@ -151,7 +151,7 @@ func (s *system) doOnFile(c call, file *os.File) (err error) {
 		err = file.Sync()
 	case fdatasync:
 		err = unix.Fdatasync(fd)
-	case create, syncfs, mkdir, symlink, link, rename, exchange, remove, chmod, writeBack, slowWriteBack, commit, voidSync:
+	case create, syncfs, mkdir, symlink, link, rename, exchange, remove, chmod, writeBack, slowWriteBack, commit, voidSync, evict:
 	}
 	return err
 }

@@ -180,7 +180,7 @@ func (g *generator) call(o op) call {
 		c.Path = pick(*g, path.Dir(g.focus), pick(*g, dirs...))
 	case syncfs, commit:
 		c.Path = "."
-	case fsync, fdatasync, failingFsync, voidSync:
+	case fsync, fdatasync, failingFsync, voidSync, evict:
 	}
 	return c
 }

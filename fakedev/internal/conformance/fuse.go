@@ -24,7 +24,9 @@ func throughFUSE(profile faultfs.Profile, c *caller, dir string) subject {
 			if calls[i].Op == store { // the recorder may ask for a write-back at any moment
 				r.Calls = append(r.Calls, call{Op: writeBack})
 			}
-			if calls[i].Op != failingFsync {
+			if calls[i].Op == evict {
+				err = evictRange(fsys, calls[i])
+			} else if calls[i].Op != failingFsync {
 				err = c.ask(r)
 			} else if failNextSync(fsys); c.ask(r) == nil {
 				err = errors.New("the program did not hear that its fsync had failed")

@@ -38,6 +38,14 @@ func failNextSync(fsys *faultfs.FS) {
 	fsys.Add(faultfs.Rule{Op: faultfs.OpSync, Err: syscall.EIO, Times: 1})
 }
 
+func evictRange(fsys *faultfs.FS, c call) error {
+	file, err := fsys.Root().Lookup(c.Path)
+	if err == nil {
+		file.Evict(c.Offset, c.Length)
+	}
+	return err
+}
+
 func treeOf(fsys *faultfs.FS) (t tree) {
 	must(t.read(fsys, "."))
 	return t
@@ -74,6 +82,8 @@ func (m *model) do(c call) error {
 		return m.SyncDir(c.Path)
 	case syncfs:
 		return m.SyncAll()
+	case evict:
+		return evictRange(m.FS, c)
 	case commit, voidSync:
 		return nil
 	case create, write, writeSync, writeDsync, store, truncate, allocate, reserve, punch, fsync, fdatasync, msync, failingFsync, writeBack, slowWriteBack:
@@ -111,7 +121,7 @@ func (m *model) doOnFile(c call, file *faultfs.File) (err error) {
 	case failingFsync:
 		failNextSync(m.FS)
 		_ = file.Sync()
-	case create, writeBack, slowWriteBack, mkdir, symlink, link, rename, exchange, remove, chmod, fsyncDir, syncfs, commit, voidSync:
+	case create, writeBack, slowWriteBack, mkdir, symlink, link, rename, exchange, remove, chmod, fsyncDir, syncfs, commit, voidSync, evict:
 	}
 	return err
 }

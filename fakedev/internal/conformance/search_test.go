@@ -84,7 +84,7 @@ func TestEveryCallIsDrawn(t *testing.T) {
 		}
 	}
 	for o, count := range counts {
-		if count < 5 && op(o) != voidSync {
+		if count < 5 && op(o) != voidSync && op(o) != evict {
 			t.Errorf("%v came up %d times", op(o), count)
 		}
 	}

@@ -41,11 +41,25 @@ func (o outcome) moments() [][]call {
 	return [][]call{append(before, last), before}
 }
 
+// withEvictions adds the ways in which calls can have gone if a punch first dropped its pages
+// from the cache, as it does on XFS. That shows only in pages that a sync has failed to write.
+func withEvictions(moments [][]call) [][]call {
+	for _, calls := range moments {
+		for i, c := range calls {
+			if c.Op == punch && slices.ContainsFunc(calls[:i], isFailedSync) {
+				c.Op = evict
+				moments = append(moments, slices.Insert(slices.Clone(calls), i, c))
+			}
+		}
+	}
+	return moments
+}
+
 // explain returns the search that came nearest to the kernel's tree. If its distance is not
 // 0 and exact is set, then every legal choice has been tried.
 func (sub subject) explain(s sequence, o outcome, exact bool) (*search, error) {
 	var searches []*search
-	for _, calls := range o.moments() {
+	for _, calls := range withEvictions(o.moments()) {
 		p, err := sub.pending(s, calls)
 		if err != nil {
 			return nil, fmt.Errorf("on %s: %w", sub.name, err)
