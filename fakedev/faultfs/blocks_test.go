@@ -57,6 +57,10 @@ func TestStatesOfSeveralBlocks(t *testing.T) {
 			files{"f": "abc" + zeros(4998)}, true, true},
 		{"or a write that is punched out", short + "write f x 4096; punch f 4096 4096; syncrange f 0; write f y 9000",
 			files{"f": "abc" + zeros(4094)}, true, true},
+		{"even if a truncation follows", short + "write f x 4096; punch f 4096 4096; syncrange f 0; truncate f 1",
+			files{"f": "abc" + zeros(4094)}, true, true},
+		{"unless that has landed", short + "write f x 4096; punch f 4096 4096; truncate f 1; syncrange f 0",
+			files{"f": "a" + zeros(4096)}, false, false},
 		{"but not just anywhere", short + "write f x 9000",
 			files{"f": "abc" + zeros(4998)}, false, false},
 	} {

@@ -28,7 +28,7 @@ type node struct {
 
 	content
 	versions  []version // oldest first
-	stops     []int64   // see noteStop
+	stops     []length  // see noteStop
 	rewrites  uint32    // of unsynced blocks, since the last sync
 	failures  uint32    // of syncs
 	anonymous bool      // made by O_TMPFILE, and yet to be linked

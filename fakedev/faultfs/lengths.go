@@ -17,9 +17,9 @@ type length struct {
 // noteStop notes a length that the file can be left with, though no version ends there. If
 // unsynced writes have made a file longer than the end of an fallocate(2), ext4 journals that
 // end as the length. And a write that has been punched out has still made the file longer.
-func (n *node) noteStop(end int64) {
-	if end <= n.size && len(n.stops) < keptRewrites {
-		n.stops = append(slices.Clip(n.stops), end) // copies of the filesystem share the array
+func (n *node) noteStop(end int64, by *version) {
+	if (end <= n.size || by != nil) && len(n.stops) < keptRewrites {
+		n.stops = append(slices.Clip(n.stops), length{size: end, by: by}) // copies of the filesystem share the array
 	}
 }
 
@@ -42,8 +42,10 @@ func (c *crash) listLengths(file *dirtyFile, truncations []int) {
 // addLengths adds to found the lengths of pieces that were written to a file of length base.
 func (file *dirtyFile) addLengths(pieces []piece, base int64, truncation int, found ...length) {
 	found = append(slices.Grow(found, 4+len(pieces)), length{size: blocksFor(base) * BlockSize})
-	for _, size := range file.stops {
-		found = append(found, length{size: size})
+	for _, stop := range file.stops {
+		if stop.by == nil || truncation == none { // such a write came before every pending change
+			found = append(found, stop)
+		}
 	}
 	for i, p := range pieces {
 		if p.reach <= base {

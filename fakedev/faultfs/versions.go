@@ -134,6 +134,9 @@ func (f *FS) tailMayLag(v *version) bool { return f.profile == Posix || v.failed
 // forgetCut drops from the older versions what a change that has landed took from the file.
 func (f *FS) forgetCut(n *node, c *change) {
 	leavesTail := f.leavesTail(n, c)
+	if c.kind == Resized {
+		n.stops = slices.DeleteFunc(slices.Clone(n.stops), func(stop length) bool { return stop.by != nil })
+	}
 	n.keepVersions(func(v *version) bool {
 		if v.seq >= c.seq {
 			return true
@@ -143,7 +146,7 @@ func (f *FS) forgetCut(n *node, c *change) {
 			return true
 		}
 		if c.kind == Punched && v.cutBy == c.seq {
-			n.noteStop(v.reach)
+			n.noteStop(v.reach, new(*v))
 		}
 		if c.kind == Resized {
 			v.to, v.reach = min(v.to, c.size), min(v.reach, c.size)

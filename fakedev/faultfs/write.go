@@ -131,14 +131,14 @@ func (f *FS) allocate(n *node, off, end int64) error {
 	}
 	f.charge(n, more)
 	n.reserve(e)
-	n.noteStop(end)
+	n.noteStop(end, nil)
 	f.soil(n)
 	return nil
 }
 
 // punch frees the whole blocks of a range, and overwrites the rest of it with zeros.
 func (f *FS) punch(n *node, off, end int64) {
-	n.noteStop(end)
+	n.noteStop(end, nil)
 	whole := extent{blocksFor(off), end / BlockSize}
 	if whole.first < whole.end && n.spaceOf(whole) > 0 {
 		f.changeFile(n, &change{kind: Punched, inode: &inode{blocks: whole}})
