@@ -3,6 +3,7 @@ package fusefs
 import (
 	"fmt"
 	"os"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -71,14 +72,26 @@ func sharedMappings(pid int) (all []mapping) {
 
 // inMsync returns the addresses that a thread is syncing, if it waits in msync(2).
 func inMsync(tid int) (start, end uint64, ok bool) {
-	for pause := time.Microsecond; pause < time.Second; pause *= 2 {
-		call, _ := os.ReadFile(fmt.Sprintf("/proc/%d/syscall", tid))
-		if string(call) != "running\n" {
-			var number, length uint64
-			_, err := fmt.Sscan(string(call), &number, &start, &length)
-			return start, start + length, err == nil && number == unix.SYS_MSYNC
+	// Every fdatasync comes here, and package os would triple the system calls.
+	fd, err := unix.Open(fmt.Sprintf("/proc/%d/syscall", tid), unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return 0, 0, false
+	}
+	defer unix.Close(fd)
+	var text [256]byte
+	for deadline := time.Now().Add(time.Second); time.Now().Before(deadline); {
+		n, _ := unix.Pread(fd, text[:], 0)
+		call, args, _ := strings.Cut(string(text[:max(n, 0)]), " ")
+		if call == "running\n" { // it has sent its request, and is about to wait
+			_, _, _ = unix.Syscall(unix.SYS_SCHED_YIELD, 0, 0, 0)
+			continue
 		}
-		time.Sleep(pause) // it has sent its request, and is about to wait
+		if call != strconv.Itoa(unix.SYS_MSYNC) {
+			break
+		}
+		var length uint64
+		_, err := fmt.Sscan(args, &start, &length)
+		return start, start + length, err == nil
 	}
 	return 0, 0, false
 }

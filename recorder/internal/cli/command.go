@@ -89,9 +89,12 @@ func (e explorer) Run(ctx context.Context, j job.Job, listener job.Listener) (_ 
 	if j.Place, err = e.files.Place(); err != nil {
 		return job.Result{}, err
 	}
-	// A routine's functions may share variables, so only the user can say that they may overlap.
-	if j.Workers = e.options.jobs; j.Spec.Run == "" && !e.options.given("jobs") {
-		j.Workers = 1
+	switch j.Workers = e.options.jobs; {
+	case e.options.given("jobs"):
+	case j.Spec.Run == "":
+		j.Workers = 1 // a routine's functions may share variables
+	default:
+		j.Workers *= 2 // a verification spends much of its time waiting for the filesystem
 	}
 	bar := e.app.newProgress(-1, "states", e.options)
 	defer bar.close()
