@@ -2,10 +2,13 @@ package crashtest_test
 
 import (
 	"errors"
+	"flag"
 	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -34,6 +37,10 @@ func TestMain(m *testing.M) {
 		kv.Serve(openBuffered)
 	case "slots":
 		kv.Serve(openSlots)
+	}
+	// Many tests wait for a time-out, which takes no core. The command line can still say otherwise.
+	if err := flag.Set("test.parallel", strconv.Itoa(2*runtime.GOMAXPROCS(0))); err != nil {
+		panic(err)
 	}
 	m.Run()
 }
