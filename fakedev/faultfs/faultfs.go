@@ -10,8 +10,8 @@
 // A [Rule] fails or holds the calls that it matches, a [Gate] lets a test step
 // in between two calls, and a [Hook] sees them all.
 //
-// It is held against ext4, XFS and btrfs: it can leave every state that they were seen
-// to leave. It does not model a faulty disk, which damages synced data or shows garbage in
+// It is held against ext4, XFS and btrfs, and docs/conformance.md lists the states of theirs
+// that it lacks. It does not model a faulty disk, which damages synced data or shows garbage in
 // place of lost bytes, and it leaves permission checks to the kernel that it is mounted in.
 package faultfs
 
