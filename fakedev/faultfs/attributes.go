@@ -54,8 +54,13 @@ func (f *FS) setAttributes(n *node, a attributes) {
 	}
 }
 
-func (f *FS) chmod(n *node, mode fs.FileMode) {
-	if mode = n.mode.Type() | mode&modeBits; mode != n.mode {
-		f.setAttributes(n, attributes{mode, n.rare})
+// setAccess sets n's mode, apart from the type, and its owner.
+func (f *FS) setAccess(n *node, mode fs.FileMode, owner Owner) {
+	a := n.attributes
+	if a.mode = a.mode.Type() | mode&modeBits; a.owner != owner {
+		a.edit().owner = owner
+	}
+	if a != n.attributes {
+		f.setAttributes(n, a)
 	}
 }

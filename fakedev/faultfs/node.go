@@ -36,24 +36,10 @@ func (n Node) Info() fs.FileInfo {
 	return n.node.info(n.node.name)
 }
 
-// setAttributes makes a call that may change a copy of the node's attributes.
-func (n Node) setAttributes(change func(*attributes) error) error {
-	return n.fs.call(&Call{Op: OpSetAttr, Name: n.label("")}, func() error {
-		a := n.node.attributes
-		err := change(&a)
-		if err == nil && a != n.node.attributes {
-			n.fs.setAttributes(n.node, a)
-		}
-		return err
-	})
-}
-
 // SetAccess sets the mode, apart from the type, and the owner.
 func (n Node) SetAccess(mode fs.FileMode, owner Owner) error {
-	return n.setAttributes(func(a *attributes) error {
-		if a.mode = a.mode.Type() | mode&modeBits; a.owner != owner {
-			a.edit().owner = owner
-		}
+	return n.fs.call(&Call{Op: OpSetAttr, Name: n.label("")}, func() error {
+		n.fs.setAccess(n.node, mode, owner)
 		return nil
 	})
 }
@@ -68,11 +54,16 @@ func (n Node) Xattrs() map[string]string {
 // EditXattrs lets edit change the extended attributes, which stay as they were if it fails.
 // It must not call the filesystem.
 func (n Node) EditXattrs(edit func(map[string]string) error) error {
-	return n.setAttributes(func(a *attributes) error {
+	return n.fs.call(&Call{Op: OpSetAttr, Name: n.label("")}, func() error {
+		a := n.node.attributes
 		if a.edit().extended == nil {
 			a.extended = map[string]string{}
 		}
-		return edit(a.extended)
+		err := edit(a.extended)
+		if err == nil {
+			n.fs.setAttributes(n.node, a)
+		}
+		return err
 	})
 }
 

@@ -197,7 +197,7 @@ func (f *FS) Chmod(name string, mode fs.FileMode) error {
 		var e entry
 		err := f.follow(&e, f.root, name)
 		if err == nil {
-			f.chmod(e.node, mode)
+			f.setAccess(e.node, mode, e.node.owner)
 		}
 		return pathError("chmod", name, err)
 	})

@@ -18,11 +18,7 @@ import (
 
 func needKernel(t *testing.T, types ...kernelfs.Type) {
 	for _, fs := range append(types, kernelfs.Ext4) {
-		if err := kernelfs.Available(fs); err != nil && os.Getenv("POWERCUT_NO_SKIP") == "1" {
-			t.Fatal(err)
-		} else if err != nil {
-			t.Skip(err)
-		}
+		need(t, kernelfs.Available(fs))
 	}
 }
 
