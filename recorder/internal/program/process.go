@@ -140,12 +140,17 @@ func (p *process) awaitEnd(silent <-chan struct{}) (status supervisor.Status, su
 	if !await(p.tree.Exited()) {
 		return status, false
 	}
+	p.mu.Lock()
+	// On a busy machine the greeting can overtake the news of that exit.
+	background := p.tree.Strays() && !p.closing
+	p.mu.Unlock()
 	select {
 	case <-p.Ready():
 	default:
-		if p.tree.Status().Success() {
-			await(silent)
-		}
+		background = true
+	}
+	if background && p.tree.Status().Success() {
+		await(silent)
 	}
 	p.mu.Lock()
 	if p.fate == nil { // or else it has been killed
