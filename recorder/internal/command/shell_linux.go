@@ -86,7 +86,7 @@ func (s *shell) Run(ctx context.Context, t *explore.Trace) error {
 			}
 			// What has been stored to a mapping may be on the disk by now.
 			if tree := running.Load(); tree != nil && !c.Mapped {
-				tree.WriteBack(50 * time.Millisecond)
+				tree.WriteBack(writeBackWait(c.Op))
 			}
 			w.output.drain()
 		}))
@@ -99,6 +99,15 @@ func (s *shell) Run(ctx context.Context, t *explore.Trace) error {
 		t.End(explore.Snapshot(fsys))
 		return err
 	})
+}
+
+// writeBackWait is how long a call waits for mapped pages. One that changes a file's bytes
+// may itself keep those pages locked, so it waits only briefly.
+func writeBackWait(op faultfs.Op) time.Duration {
+	if op == faultfs.OpWrite || op == faultfs.OpTruncate || op == faultfs.OpAllocate || op == faultfs.OpPunch {
+		return 50 * time.Millisecond
+	}
+	return 2 * time.Second
 }
 
 // maxBytes is the size of the fault filesystem, which is all in memory.

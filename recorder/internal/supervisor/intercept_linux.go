@@ -128,7 +128,7 @@ func (i *interceptor) answer(n *notification) response {
 		}
 	case n.call == mmapCall:
 		if r.flags = unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE; ours {
-			i.tell(mapsNews, nil)
+			i.ask(mapsNews, nil) // or its next call could overtake the news
 		}
 	case n.call == unix.SYS_FALLOCATE:
 		if mode := shiftingModes[n.args[1]]; ours && mode != "" {

@@ -38,9 +38,14 @@ func (i *interceptor) wait(n *notification, call pausedCall) {
 	if call.from != nil {
 		from, to = i.resolve(n, *call.from), i.resolve(n, *call.to)
 	}
+	i.ask(pausedNews, []byte(from+"\x00"+to))
+}
+
+// ask tells the parent some news, and waits for its answer.
+func (i *interceptor) ask(kind byte, body []byte) {
 	i.pause.Lock()
 	defer i.pause.Unlock()
-	i.tell(pausedNews, []byte(from+"\x00"+to))
+	i.tell(kind, body)
 	<-i.resumed
 }
 

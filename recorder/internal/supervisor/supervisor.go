@@ -29,7 +29,7 @@ const (
 	resumeOrder    = 'r'
 
 	exitedNews = 'x' // the shell has ended; its wait status follows, in four bytes, and then 1 if it left processes
-	mapsNews   = 'm' // a process is about to map a file of the mount for writing
+	mapsNews   = 'm' // a process waits for a resumeOrder, to map a file of the mount for writing
 	wroteNews  = 'W' // the answer to a writeBackOrder
 	pausedNews = 'p' // a process waits for a resumeOrder; the two names of its [Pause] follow, with a zero between
 	killedNews = 'K' // the answer to a killOrder: none of the processes can run again
@@ -127,6 +127,7 @@ func (s *Supervisor) listen() {
 			s.paused <- Pause{from, to}
 		case news[0] == mapsNews:
 			tree.maps.Store(true)
+			s.Resume()
 		case news[0] == wroteNews && len(s.wrote) == 0:
 			s.wrote <- struct{}{}
 		case news[0] == killedNews:
